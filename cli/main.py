@@ -1,0 +1,33 @@
+"""Dispatch, and errors as one sentence."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from ..engine.errors import VestigiaError
+from ..engine.resources import version
+from . import demo, detect, evaluate, results, train
+from .arguments import Parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="vestigia", description="Find archaeological features in imagery.")
+    parser.add_argument("--version", action="version", version=version())
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (detect, evaluate, results, train, demo):
+        module.add_commands(commands)
+    options = parser.parse_args(arguments)
+    try:
+        options.run(options)
+    except VestigiaError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        cure = "use the Python of QGIS, or install gdal from conda-forge" if error.name == "osgeo" else "install it"
+        print(f"This command needs the Python package {error.name}; {cure}.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Cancelled; no existing file was damaged.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""Raster in, features out. Imports no Qt, QGIS or torch."""

@@ -1,0 +1,101 @@
+"""A detector is one ONNX file that describes itself. Reading that needs no onnxruntime."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .errors import DetectorError, reason
+from .resources import ROOT
+
+METADATA_KEY = "vestigia"
+FORMAT_VERSION = 1
+BUNDLED = ROOT / "models"
+
+_METADATA_FIELD = 14  # ModelProto.metadata_props
+
+
+@dataclass(frozen=True)
+class Detector:
+    """The fields after `sha256` are the file's metadata; docs/formats.md describes each."""
+
+    path: Path
+    sha256: str
+    name: str
+    version: str
+    title: str
+    action: str
+    reads: str
+    gives: str
+    classes: list[str]
+    evidence: dict[str, str]
+    resolution_m: float
+    feature_size_m: float
+    best_pixel_m: list[float]
+    halo_px: int
+    alignment_px: int
+    calibration: list[float]
+    line_class: str = ""
+    line_calibration: list[float] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[a-z][a-z0-9_]*", self.name):
+            raise ValueError("its name must be lower-case letters, digits and underscores")
+        if (self.reads, self.gives) != ("grey", "points"):
+            raise ValueError(f"this version cannot run one that reads {self.reads} and gives {self.gives}")
+        if min(self.resolution_m, self.alignment_px, len(self.classes)) <= 0 or self.halo_px % self.alignment_px:
+            raise ValueError("its resolution, halo or classes are out of range")
+
+
+def load_detector(name_or_path: str | Path) -> Detector:
+    """A bundled detector by name, or any by the path of its file."""
+    path = Path(name_or_path)
+    if path.suffix.lower() != ".onnx":
+        path = BUNDLED / f"{name_or_path}.onnx"
+        if not path.is_file():
+            names = ", ".join(sorted(file.stem for file in BUNDLED.glob("*.onnx")))
+            raise DetectorError(f"There is no detector '{name_or_path}'; choose {names} or an .onnx file.")
+    try:
+        model = path.read_bytes()
+        entries = (dict(_fields(entry)) for number, entry in _fields(model) if number == _METADATA_FIELD)
+        text = {entry.get(1): entry.get(2) for entry in entries}.get(METADATA_KEY.encode())
+        if text is None:
+            raise ValueError("it has no Vestigia metadata")
+        metadata = json.loads(text)
+        if metadata.pop("format") > FORMAT_VERSION:
+            raise DetectorError(f"{path} was made for a newer Vestigia; update the plugin.")
+        return Detector(path, hashlib.sha256(model).hexdigest(), **metadata)
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise DetectorError(f"{path} is not a usable detector ({reason(error)}); choose another file.") from error
+
+
+def bundled_detectors() -> list[Detector]:
+    return [load_detector(path) for path in sorted(BUNDLED.glob("*.onnx"))]
+
+
+def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
+    """The number and content of each length-delimited field of a protobuf message."""
+    position = 0
+
+    def varint() -> int:
+        nonlocal position
+        value = 0
+        for shift, byte in enumerate(message[position : position + 10]):
+            value |= (byte & 0x7F) << 7 * shift
+            if byte < 0x80:
+                position += shift + 1
+                return value
+        raise ValueError("it is damaged or not ONNX")
+
+    while position < len(message):
+        number, wire_type = divmod(varint(), 8)
+        value = varint()
+        if wire_type == 2 and position + value <= len(message):
+            yield number, message[position : position + value]
+            position += value
+        elif wire_type != 0:
+            raise ValueError("it is damaged or not ONNX")

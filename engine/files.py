@@ -1,0 +1,46 @@
+"""Writing a file so that it appears whole or not at all."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import ResultError, reason
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A path of the same name in a temporary folder on the same disk."""
+    try:
+        if not path.parent.is_dir():
+            raise FileNotFoundError("its folder does not exist")
+        if path.is_dir():
+            raise IsADirectoryError("it is a folder")
+        with tempfile.TemporaryDirectory(prefix=".vestigia-", dir=path.parent, ignore_cleanup_errors=True) as folder:
+            yield Path(folder) / path.name
+    except (OSError, RuntimeError) as error:
+        raise ResultError(f"{path} cannot be written ({reason(error)}); choose another place.") from error
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Write to the path given; it takes the place of `path` if no error is raised."""
+    with scratch_beside(path) as draft:
+        yield draft
+        draft.replace(path)
+
+
+def refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise ResultError(f"{path} already exists and is not overwritten; choose another name.")
+
+
+def unused_name(path: Path) -> Path:
+    """`path`, or the first of name-2, name-3... that is free."""
+    candidate, number = path, 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_stem(f"{path.stem}-{number}")
+    return candidate

@@ -1,0 +1,81 @@
+"""Pixel windows on a north-up metric grid whose origin is that of its CRS."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .values import Array
+
+Bounds = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Window:
+    """Columns count east and rows south from the origin; `right` and `bottom` are outside."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def around(cls, bounds: Bounds, resolution_m: float, alignment_px: int) -> Window:
+        west, south, east, north = (value / (resolution_m * alignment_px) for value in bounds)
+        cells = math.floor(west), math.floor(-north), math.ceil(east), math.ceil(-south)
+        return cls(*(cell * alignment_px for cell in cells))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def is_empty(self) -> bool:
+        return min(self.shape) <= 0
+
+    def grown(self, margin_px: int) -> Window:
+        return Window(self.left - margin_px, self.top - margin_px, self.right + margin_px, self.bottom + margin_px)
+
+    def within(self, other: Window) -> Window:
+        return Window(
+            max(self.left, other.left),
+            max(self.top, other.top),
+            min(self.right, other.right),
+            min(self.bottom, other.bottom),
+        )
+
+    def slices_in(self, outer: Window) -> tuple[slice, slice]:
+        return (
+            slice(self.top - outer.top, self.bottom - outer.top),
+            slice(self.left - outer.left, self.right - outer.left),
+        )
+
+    def bounds(self, resolution_m: float) -> Bounds:
+        return (
+            self.left * resolution_m,
+            -self.bottom * resolution_m,
+            self.right * resolution_m,
+            -self.top * resolution_m,
+        )
+
+    def to_metres(self, xy_px: Array, resolution_m: float) -> Array:
+        """From (column, row) counted from this window's corner."""
+        return (xy_px + (self.left, self.top)) * (resolution_m, -resolution_m)
+
+    def blocks(self, size_px: int, alignment_px: int) -> list[Window]:
+        """Aligned windows of near-equal size, at most `size_px` a side, that tile this one."""
+        most = max(size_px // alignment_px, 1)
+
+        def cuts(start: int, stop: int) -> list[int]:
+            cells = (stop - start) // alignment_px
+            count = math.ceil(cells / most)
+            return [start + cells * index // count * alignment_px for index in range(count + 1)]
+
+        if self.is_empty:
+            return []
+        return [
+            Window(left, top, right, bottom)
+            for top, bottom in pairwise(cuts(self.top, self.bottom))
+            for left, right in pairwise(cuts(self.left, self.right))
+        ]

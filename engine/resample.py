@@ -1,0 +1,86 @@
+"""Cubic resampling whose result does not depend on the window it is asked for."""
+
+from __future__ import annotations
+
+import numpy as np
+from osgeo import gdal, gdal_array
+from scipy import sparse
+
+from .geo import Space
+from .values import Array
+
+Transform = tuple[float, ...]
+
+# GDAL's default of 0.125 px would let a reprojected pixel depend on its block.
+_REPROJECTION_ERROR_PX = 1e-4
+
+
+def resample(
+    grey: Array,
+    source: tuple[Space, Transform],
+    target: tuple[Space, Transform],
+    shape: tuple[int, int],
+    zoom: Array,
+) -> Array:
+    """`grey` on a north-up target. `zoom` is a source pixel's width and height in target pixels.
+
+    NaN is no data: it takes no part, and stays where it makes up most of a pixel.
+    """
+    aligned = source[0] == target[0] and source[1][2] == source[1][4] == 0
+
+    def move(plane: Array) -> Array:
+        if aligned:
+            return _stretch(plane, source[1], target[1], shape)
+        return _warp(plane, source, target, shape, zoom)
+
+    missing = np.isnan(grey)
+    if not missing.any():
+        return move(grey)
+    weight = move((~missing).astype(np.float32))
+    weight[weight < 0.5] = np.nan
+    return move(np.where(missing, np.float32(0), grey)) / weight
+
+
+def _stretch(plane: Array, source: Transform, target: Transform, shape: tuple[int, int]) -> Array:
+    """Without rotation the axes separate, which is several times faster than a warp."""
+    rows = _weights((target[3] - source[3]) / source[5], target[5] / source[5], shape[0], plane.shape[0])
+    columns = _weights((target[0] - source[0]) / source[1], target[1] / source[1], shape[1], plane.shape[1])
+    return rows @ (columns @ plane.T).T
+
+
+def _weights(start: float, step: float, count: int, source_count: int) -> sparse.csr_matrix:
+    """Catmull-Rom weights along one axis, NaN for pixels whose centre is off the source."""
+    centres = start + (np.arange(count) + 0.5) * step
+    width = max(abs(step), 1)
+    reach = int(np.ceil(2 * width))
+    taps = np.floor(centres - 0.5).astype(int)[:, None] + np.arange(1 - reach, reach + 1)
+    distance = np.abs(taps + 0.5 - centres[:, None]) / width
+    weights = np.where(
+        distance < 1,
+        (1.5 * distance - 2.5) * distance**2 + 1,
+        np.where(distance < 2, ((-0.5 * distance + 2.5) * distance - 4) * distance + 2, 0),
+    )
+    weights /= weights.sum(axis=1, keepdims=True)
+    weights[(centres < -1e-6) | (centres > source_count - 1e-6)] = np.nan
+    starts = np.arange(count + 1) * 2 * reach
+    return sparse.csr_matrix(
+        (weights.astype(np.float32).ravel(), taps.clip(0, source_count - 1).ravel(), starts), (count, source_count)
+    )
+
+
+def _warp(
+    plane: Array,
+    source: tuple[Space, Transform],
+    target: tuple[Space, Transform],
+    shape: tuple[int, int],
+    zoom: Array,
+) -> Array:
+    result = np.full(shape, np.nan, np.float32)
+    datasets = [gdal_array.OpenArray(array) for array in (result, plane)]
+    for dataset, (space, transform) in zip(datasets, (target, source), strict=True):
+        dataset.SetProjection(space.wkt)
+        dataset.SetGeoTransform(transform)
+    scales = [f"XSCALE={min(zoom[0], 1)}", f"YSCALE={min(zoom[1], 1)}"]  # else guessed from each window
+    gdal.Warp(*datasets, resampleAlg="cubic", errorThreshold=_REPROJECTION_ERROR_PX, warpOptions=scales)
+    datasets[0].FlushCache()
+    return result

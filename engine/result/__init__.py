@@ -1,0 +1,1 @@
+"""The GeoPackage that holds detections, decisions and the record of each run."""

@@ -1,0 +1,165 @@
+"""Opening, creating and changing a result. Every change is one transaction."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime, timezone
+from pathlib import Path
+
+from osgeo import gdal
+
+from ..errors import ResultError, reason
+from ..files import scratch_beside, written_whole
+from ..geo import Space, strict_gdal
+from .schema import COVERAGE, FORMAT_VERSION, KINDS, OBSERVATIONS, RUNS, Layout, feature_layout
+from .styles import coverage_style, feature_style, store_style
+from .table import Row, Table
+
+_FORMAT, _ROLE, _UNIT = "VESTIGIA_FORMAT", "VESTIGIA_ROLE", "VESTIGIA_METRES_PER_UNIT"
+RESULT, FIELD_FILE = "result", "field file"
+
+
+class Result:
+    def __init__(self, dataset: gdal.Dataset, path: Path, space: Space) -> None:
+        self.dataset, self.path, self.space = dataset, path, space
+
+    def has(self, name: str) -> bool:
+        return any(self.dataset.GetLayer(index).GetName() == name for index in range(self.dataset.GetLayerCount()))
+
+    def table(self, name: str) -> Table:
+        if not self.has(name):
+            raise ResultError(f"{self.path.name} has no layer {name}; detect into it first.")
+        return Table(self.dataset, name)
+
+    def ensure(self, layout: Layout, style: str = "") -> Table:
+        """The table, made now if the file lacks it."""
+        if not self.has(layout.name):
+            Table.create(self.dataset, layout, self.space.srs())
+            if style:
+                store_style(self.dataset, layout.name, style)
+        return self.table(layout.name)
+
+    def ensure_features(self, detector: str, kind: str, feature_class: str) -> Table:
+        return self.ensure(feature_layout(detector, kind), feature_style(kind, feature_class))
+
+    def rows(self, layout: Layout, **equal: object) -> list[Row]:
+        """Nothing, if the table has not been needed yet."""
+        return self.table(layout.name).rows(**equal) if self.has(layout.name) else []
+
+    def detectors(self) -> dict[str, Row]:
+        """The latest run of each detector."""
+        return {run["detector"]: run for run in self.rows(RUNS)}
+
+    def feature_tables(self, detector: str | None = None) -> list[Table]:
+        names = (f"{name}_{kind}" for name in ([detector] if detector else self.detectors()) for kind in KINDS)
+        return [self.table(name) for name in names if self.has(name)]
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")  # noqa: UP017 (QGIS may have Python 3.10)
+
+
+def is_new(path: Path) -> bool:
+    return not path.is_file() or path.stat().st_size == 0
+
+
+@contextmanager
+def reading(path: Path, role: str = RESULT) -> Iterator[Result]:
+    with _opened(path, role, gdal.OF_READONLY, "read") as result:
+        yield result
+
+
+@contextmanager
+def editing(path: Path, role: str = RESULT) -> Iterator[Result]:
+    """All that is done inside is saved on leaving, or none of it."""
+    with _opened(path, role, gdal.OF_UPDATE, "written") as result:
+        dataset = result.dataset
+        dataset.StartTransaction()
+        try:
+            # Taking the write lock before any reading makes a second writer wait rather than fail.
+            dataset.ExecuteSQL("UPDATE gpkg_contents SET identifier = identifier WHERE 0")
+            yield result
+            dataset.CommitTransaction()
+        except BaseException:
+            with suppress(RuntimeError):
+                dataset.RollbackTransaction()
+            raise
+
+
+@contextmanager
+def creating(path: Path, space: Space, role: str | None) -> Iterator[Result]:
+    """A new GeoPackage, which appears at `path` only when complete."""
+    with written_whole(path) as draft, strict_gdal():
+        dataset = gdal.GetDriverByName("GPKG").Create(str(draft), 0, 0, 0, gdal.GDT_Unknown, ["VERSION=1.3"])
+        try:
+            dataset.StartTransaction()
+            yield Result(dataset, draft, space)
+            dataset.CommitTransaction()
+            if role:
+                dataset.SetMetadata({_FORMAT: str(FORMAT_VERSION), _ROLE: role, _UNIT: repr(space.metres_per_unit)})
+        finally:
+            dataset.Close()
+
+
+@contextmanager
+def extending(path: Path, space: Space) -> Iterator[Result]:
+    """Edit the result at `path`, making an empty one in `space` first if there is none."""
+    if is_new(path):
+        with scratch_beside(path) as draft:
+            with creating(draft, space, RESULT) as result:
+                result.ensure(RUNS)
+                result.ensure(COVERAGE, coverage_style())
+                result.ensure(OBSERVATIONS)
+            if is_new(path):  # another run may have made it meanwhile
+                draft.replace(path)
+    with editing(path) as result:
+        yield result
+
+
+def check_extendable(path: Path, space: Space) -> None:
+    """Raise now what `extending` would raise after the run."""
+    if path.suffix.lower() != ".gpkg":
+        raise ResultError(f"{path.name} is not a GeoPackage name; end it in .gpkg.")
+    with scratch_beside(path):
+        pass
+    if not is_new(path):
+        with editing(path) as result:
+            if bool(result.space.wkt) != bool(space.wkt):
+                raise ResultError(
+                    f"{path.name} cannot mix georeferenced imagery with bare scans; choose another output file."
+                )
+
+
+@contextmanager
+def _opened(path: Path, role: str, mode: int, verb: str) -> Iterator[Result]:
+    with strict_gdal():
+        dataset = None
+        try:
+            if not path.is_file():
+                raise RuntimeError("there is no such file")
+            dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR | mode, ["GPKG"])
+            metadata = dataset.GetMetadata()
+            _check_role(path, metadata, role)
+            layers = (dataset.GetLayer(index) for index in range(dataset.GetLayerCount()))
+            anchor = next((layer for layer in layers if layer.GetName() == COVERAGE.name), None)
+            if anchor is None:
+                raise ResultError(f"{path.name} has lost its coverage layer; restore it from a copy.")
+            yield Result(dataset, path, Space.of(anchor.GetSpatialRef(), float(metadata[_UNIT])))
+        except RuntimeError as error:
+            if "locked" in str(error):
+                raise ResultError(f"{path.name} is locked; save or close it in the other program and retry.") from error
+            raise ResultError(f"{path} cannot be {verb} ({reason(error)}); choose another file.") from error
+        finally:
+            if dataset is not None:
+                dataset.Close()
+
+
+def _check_role(path: Path, metadata: Mapping[str, str], role: str) -> None:
+    if metadata.get(_ROLE) != role:
+        what = f"a {metadata[_ROLE]}, not" if _ROLE in metadata else "not"
+        raise ResultError(f"{path.name} is {what} a Vestigia {role}; choose another file.")
+    if int(metadata[_FORMAT]) > FORMAT_VERSION:
+        raise ResultError(f"{path.name} was written by a newer Vestigia; update the plugin.")
+
+

@@ -1,0 +1,86 @@
+"""The record of each run, and of the ground it covered."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..errors import ResultError
+from ..geo import polygons_of
+from .features import geometries
+from .file import Result, editing
+from .schema import COVERAGE, RUNS
+from .table import Row
+
+IMAGERY = ("imagery_date", "position_error_m")
+
+
+def add_run(result: Result, run: Row) -> Row:
+    """Imagery at the same path, or with the same content, is the same source."""
+    table = result.table(RUNS.name)
+    run_id = table.next_fid()
+    same = [row for row in table.rows() if any(row[name] == run[name] for name in ("source", "source_hash"))]
+    run = run | {"run_id": run_id, "source_id": same[-1]["source_id"] if same else run_id}
+    run |= {name: same[-1][name] for name in IMAGERY if same and run[name] is None}
+    table.insert([run | {"fid": run_id}])
+    table.assign({name: run[name] for name in IMAGERY}, source_id=run["source_id"])
+    return run
+
+
+def add_coverage(result: Result, run: Row, ground: Mapping[str, Any], failure: str) -> None:
+    """`ground` maps each state to its area in the result's space."""
+    shapes = {state: polygons_of(shape) for state, shape in ground.items()}
+    result.table(COVERAGE.name).insert(
+        {
+            "run_id": run["run_id"],
+            "state": state,
+            "area_m2": round(result.space.areas_m2(np.array([shape]))[0]),
+            "note": failure if state == "failed" else None,
+            "geometry": shape,
+        }
+        for state, shape in shapes.items()
+        if not shape.is_empty
+    )
+
+
+def searched_ground(result: Result, detector: str) -> shapely.MultiPolygon:
+    runs = [run["run_id"] for run in result.rows(RUNS, detector=detector)]
+    shapes = geometries(result.rows(COVERAGE, run_id=runs, state="searched"))
+    return polygons_of(shapely.union_all(shapely.make_valid(shapes)))
+
+
+def searched_km2(result: Result, detector: str) -> float:
+    return float(result.space.areas_m2(np.array([searched_ground(result, detector)]))[0]) / 1e6
+
+
+def source_name(run: Row) -> str:
+    """The imagery's file name, without its folder."""
+    first, *others = run["source"].splitlines()
+    return first.replace("\\", "/").rpartition("/")[2] + (f" and {len(others)} more" if others else "")
+
+
+def sources(result: Result) -> dict[int, Row]:
+    """The latest run on each source."""
+    return {run["source_id"]: run for run in result.rows(RUNS)}
+
+
+def checked_date(text: str | None) -> str | None:
+    """Film is often dated to the year or month only."""
+    text = (text or "").strip()
+    try:
+        if text:
+            datetime.strptime(text, "-".join(("%Y", "%m", "%d")[: text.count("-") + 1]))
+    except ValueError as error:
+        raise ResultError(f"'{text}' is not a date; write it as 1968, 1968-02 or 1968-02-28.") from error
+    return text or None
+
+
+def describe_imagery(path: Path, source_id: int, date: str | None, position_error_m: float | None) -> None:
+    values = {"imagery_date": checked_date(date), "position_error_m": position_error_m}
+    with editing(path) as result:
+        result.table(RUNS.name).assign(values, source_id=source_id)

@@ -1,0 +1,25 @@
+name: vestigia
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - qgis=3.44
+  - libopenblas  # without it the qgis program does not start beside MKL torch
+  - shapely
+  - scipy
+  - matplotlib-base
+  - tqdm
+  - pytorch-cpu
+  - scikit-learn
+  - pip
+  - pip:
+      - onnxruntime
+      - onnx
+      - onnxscript
+      - opencv-python-headless
+      - pytest
+      - pytest-qgis
+      - hypothesis
+      - ruff
+      - mypy

@@ -1,0 +1,1 @@
+"""Simulators, networks and recipes that produce the bundled weights."""

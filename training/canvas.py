@@ -1,0 +1,117 @@
+"""Relief and albedo drawn over real ground at 1 m a pixel, then lit by a sun."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from .noise import Image, blur, smooth_noise
+
+_ROUGHNESS_PX = 256
+
+
+@dataclass(frozen=True)
+class Sun:
+    azimuth: float
+    elevation: float
+    skylight: float
+
+    @classmethod
+    def random(cls, rng: Generator) -> Sun:
+        return cls(rng.uniform(0, math.tau), math.radians(rng.uniform(18, 72)), rng.uniform(0.15, 0.5))
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """A window of the canvas, with each pixel's offset in metres along and across a heading."""
+
+    window: tuple[slice, slice]
+    along: Image
+    across: Image
+    roughness: Image
+
+
+class Canvas:
+    """Holds `keep * ground + paint`, so that the ground itself stays at its own resolution."""
+
+    def __init__(self, ground: Image, resolution_m: float, rng: Generator) -> None:
+        self.ground = ground
+        self.resolution_m = resolution_m
+        self.size_m = round(len(ground) * resolution_m)
+        self.rng = rng
+        self.keep = np.ones((self.size_m, self.size_m), np.float32)
+        self.paint = np.zeros_like(self.keep)
+        self.height = np.zeros_like(self.keep)
+        self._mean_ground = blur(ground, 5)
+        self._roughness = smooth_noise(rng, _ROUGHNESS_PX, rng.uniform(5, 13))
+
+    def albedo_at(self, x_m: float, y_m: float) -> float:
+        last = len(self.ground) - 1
+        row, column = (min(max(int(v / self.resolution_m), 0), last) for v in (y_m, x_m))
+        return float(self._mean_ground[row, column])
+
+    def stamp(self, x_m: float, y_m: float, reach_m: float, heading: float) -> Stamp | None:
+        """None if the place is off the canvas."""
+        left, right = max(int(x_m - reach_m), 0), min(int(x_m + reach_m) + 2, self.size_m)
+        top, bottom = max(int(y_m - reach_m), 0), min(int(y_m + reach_m) + 2, self.size_m)
+        if right <= left or bottom <= top:
+            return None
+        dx = np.arange(left, right, dtype=np.float32) + float(0.5 - x_m)
+        dy = np.arange(top, bottom, dtype=np.float32)[:, None] + float(0.5 - y_m)
+        cos, sin = math.cos(heading), math.sin(heading)
+        row, column = self.rng.integers(0, _ROUGHNESS_PX - max(len(dx), len(dy)), 2)
+        return Stamp(
+            np.s_[top:bottom, left:right],
+            dx * cos + dy * sin,
+            dy * cos - dx * sin,
+            self._roughness[row : row + len(dy), column : column + len(dx)],
+        )
+
+    def cover(self, window: tuple[slice, slice], opacity: Image, albedo: float | Image) -> None:
+        self.keep[window] *= 1 - opacity
+        self.paint[window] += opacity * (albedo - self.paint[window])
+
+    def tint(self, window: tuple[slice, slice], factor: Image) -> None:
+        self.keep[window] *= factor
+        self.paint[window] *= factor
+
+    def heap(self, window: tuple[slice, slice], height_m: Image) -> None:
+        self.height[window] += height_m
+
+    def render(self, sun: Sun, blur_m: float) -> Image:
+        """The lit ground, with all that was drawn blurred by `blur_m` to match it."""
+        light = _illumination(self.height, sun)
+        keep, paint = (
+            blur(
+                cv2.resize(layer * light, self.ground.shape, interpolation=cv2.INTER_AREA),
+                blur_m / self.resolution_m,
+            )
+            for layer in (self.keep, self.paint)
+        )
+        return keep * self.ground + paint
+
+
+def ramp(values: Image) -> Image:
+    """Smoothly from 0 (at 0 and below) to 1 (at 1 and above)."""
+    clipped = np.minimum(np.maximum(values, 0), 1)
+    return clipped * clipped * (3 - 2 * clipped)
+
+
+def _illumination(height: Image, sun: Sun) -> Image:
+    """Lambertian shading with cast shadows, 1 on level ground."""
+    east, south = math.cos(sun.azimuth), math.sin(sun.azimuth)
+    rise = math.tan(sun.elevation)
+    slope_x = cv2.Sobel(height, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
+    slope_y = cv2.Sobel(height, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
+    direct = np.maximum(1 - (east / rise) * slope_x - (south / rise) * slope_y, 0)
+    direct /= np.sqrt(1 + slope_x * slope_x + slope_y * slope_y)
+    horizon = height
+    for step_m in (1.5, 3, 6):  # each pass doubles the length of the shadows
+        shift = (round(-south * step_m), round(-east * step_m))
+        horizon = np.maximum(horizon, np.roll(horizon, shift, (0, 1)) - math.hypot(*shift) * rise)
+    direct *= np.maximum(1 - 3 * (horizon - height), 0)
+    return sun.skylight + (1 - sun.skylight) * np.minimum(direct, 1.8)

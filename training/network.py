@@ -1,0 +1,94 @@
+"""A compact encoder-decoder that finds round features. Preparation is part of its graph."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+STRIDE_PX = 2
+ALIGNMENT_PX = 16
+HALO_PX = 160  # no input further than this from a block changes its output
+
+
+class LocalContrast(nn.Module):
+    """Any brightness scale in, local standard scores and a validity plane out. NaN is no data."""
+
+    kernel: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        taps = torch.tensor([1.0, 2.0, 2.5, 2.0, 1.0])
+        self.register_buffer("kernel", torch.outer(taps, taps).expand(3, 1, 5, 5).clone())
+
+    def forward(self, image: Tensor) -> Tensor:
+        missing = torch.isnan(image)
+        valid = (~missing).float()
+        grey = torch.where(missing, 0.0, image)
+        cells = [functional.avg_pool2d(plane, ALIGNMENT_PX) for plane in (valid, grey, grey * grey)]
+        weight, first, second = functional.conv2d(torch.cat(cells, 1), self.kernel, padding=2, groups=3).split(1, 1)
+        weight = weight.clamp(min=1e-6)
+        mean = first / weight
+        # The floor is relative to brightness, so that bit depth makes no difference.
+        spread = ((second / weight - mean * mean).clamp(min=0) + (0.008 * mean) ** 2 + 1e-20).sqrt()
+        mean, spread = (
+            functional.interpolate(plane, scale_factor=float(ALIGNMENT_PX), mode="bilinear")
+            for plane in (mean, spread)
+        )
+        return torch.cat((((grey - mean) / spread).clamp(-8, 8) * valid, valid), 1)
+
+
+def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, (size - stride) // 2, bias=False), nn.BatchNorm2d(outputs)
+    )
+
+
+class _Down(nn.Module):
+    """Halves the size, then one residual block."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.shrink = _convolution(inputs, outputs, 4, 2)
+        self.first = _convolution(outputs, outputs)
+        self.second = _convolution(outputs, outputs)
+
+    def forward(self, features: Tensor) -> Tensor:
+        features = self.shrink(features).relu_()
+        return (features + self.second(self.first(features).relu_())).relu_()
+
+
+class _Up(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.narrow = _convolution(inputs, outputs, 1)
+        self.blend = _convolution(outputs, outputs)
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        return self.blend(fine + functional.interpolate(self.narrow(coarse), scale_factor=2.0)).relu_()
+
+
+class PointNetwork(nn.Module):
+    """Gives, for each cell of 2 x 2 px, a heat logit and the log of a diameter in pixels."""
+
+    def __init__(self, widths: tuple[int, ...]) -> None:
+        super().__init__()
+        pairs = list(zip(widths, widths[1:], strict=False))
+        self.prepare = LocalContrast()
+        self.stem = _convolution(2, widths[0], 6, STRIDE_PX)
+        self.downs = nn.ModuleList(_Down(fine, coarse) for fine, coarse in pairs)
+        self.ups = nn.ModuleList(_Up(coarse, fine) for fine, coarse in reversed(pairs))
+        self.head = nn.Conv2d(widths[0], 2, 1)
+        self.head.bias = nn.Parameter(torch.tensor([-4.0, 2.0]))
+
+    def forward(self, image: Tensor) -> Tensor:
+        prepared = self.prepare(image)
+        if self.training:
+            prepared = prepared.contiguous(memory_format=torch.channels_last)
+        levels = [self.stem(prepared).relu_()]
+        for down in self.downs:
+            levels.append(down(levels[-1]))
+        features = levels.pop()
+        for up in self.ups:
+            features = up(features, levels.pop())
+        return self.head(features)

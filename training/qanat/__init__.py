@@ -1,0 +1,1 @@
+"""Qanat shafts simulated into real ground."""
