@@ -73,4 +73,4 @@ def _on_data(image: Array, xy_px: Array) -> Array:
     rows = (row[:, None, None] + offsets[:, None]).clip(0, image.shape[0] - 1)
     columns = (column[:, None, None] + offsets).clip(0, image.shape[1] - 1)
     patches = image[rows, columns]
-    return (np.isfinite(patches) & (patches != 0)).mean(axis=(1, 2)) > 0.4
+    return (np.isfinite(patches) & (patches != 0)).mean(axis=(1, 2)) > 0.25

@@ -114,7 +114,7 @@ def read_grey(dataset: gdal.Dataset, window: Window, shrink: tuple[int, int]) ->
     """Brightness as float32 with NaN for no data, averaged over boxes of `shrink` (columns, rows)."""
     height, width = window.shape
     place = (window.left, window.top, width, height, width // shrink[0], height // shrink[1])
-    bands = _visible_bands(dataset)
+    bands = visible_bands(dataset)
     palette = bands[0].GetColorTable()
     if palette is not None:
         colours = np.array([palette.GetColorEntry(index) for index in range(palette.GetCount())], np.float32)
@@ -136,7 +136,7 @@ def read_grey(dataset: gdal.Dataset, window: Window, shrink: tuple[int, int]) ->
     return grey
 
 
-def _visible_bands(dataset: gdal.Dataset) -> list[gdal.Band]:
+def visible_bands(dataset: gdal.Dataset) -> list[gdal.Band]:
     """Red, green and blue if the file names them; otherwise its first three bands, or its first."""
     bands = [dataset.GetRasterBand(number + 1) for number in range(dataset.RasterCount)]
     by_colour = {band.GetColorInterpretation(): band for band in bands}

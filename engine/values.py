@@ -15,6 +15,8 @@ else:
 OPERATING_CONFIDENCE = 0.5
 STORED_CONFIDENCE = 0.2
 STATUSES = ("pending", "accepted", "rejected", "unsure")
+EXPORTED_STATUSES = ("accepted", "unsure", "pending")
+MATCH_RADIUS_M = 25.0
 DEVICES = ("auto", "cpu", "cuda")
 DEFAULT_BLOCK_PX = 1792
 

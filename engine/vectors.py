@@ -25,19 +25,19 @@ class Shapes:
     attributes: list[dict[str, Any]]
 
     def within(self, space: Space) -> Array:
-        return self._taken_as(space).shapes_to(space, self.geometries)
+        return self.taken_as(space).shapes_to(space, self.geometries)
 
     def area_under(self, frame_m: shapely.Polygon, imagery: Space, metric: Space) -> shapely.MultiPolygon:
         """The part of all polygons inside `frame_m`, in `metric`."""
         area = polygons_of(shapely.union_all([polygons_of(shape) for shape in self.geometries]))
         if area.is_empty:
             raise VectorError(f"{self.name} holds no polygons; choose a polygon layer as the survey area.")
-        space = self._taken_as(imagery)
+        space = self.taken_as(imagery)
         frame = metric.shapes_to(space, frame_m)
         # Edges get extra points, since they bend in another CRS.
         return polygons_of(space.shapes_to(metric, area.intersection(frame).segmentize(frame.length / 400)))
 
-    def _taken_as(self, other: Space) -> Space:
+    def taken_as(self, other: Space) -> Space:
         """Over a bare scan, coordinates are taken as they stand."""
         if other.wkt and not self.space.wkt:
             raise VectorError(f"{self.name} has no CRS; assign it one.")

@@ -109,5 +109,5 @@ def _each_twice(batches: Iterable[list[Tensor]]) -> Iterator[list[Tensor]]:
 
 
 def _rate_share(step: int, steps: int) -> float:
-    """A short warm-up, a plateau, then a straight fall over the last 60%."""
-    return min((step + 1) / 100, 1.0, (steps - step) / (0.6 * steps))
+    """A short warm-up, then a straight fall to nothing."""
+    return min((step + 1) / 100, (steps - step) / steps)

@@ -17,7 +17,7 @@ def photograph(scene: Image, metered: Image, resolution_m: float, pixel_m: float
     The exposure is set for `metered`, so that two scenes can share it.
     """
     size = len(scene)
-    image = blur(scene, rng.uniform(0, 0.5) * pixel_m / resolution_m)
+    image = blur(scene, rng.uniform(0, 0.85 if 2 < pixel_m < 4.3 else 0.45) * pixel_m / resolution_m)
     if rng.random() < 0.15:
         image = _smear(image, rng.uniform(1, 2) * pixel_m / resolution_m, rng)
     sensor_size = min(size, round(size * resolution_m / pixel_m))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import uuid
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import shapely
 
 from ..geo import polygons_of
 from ..values import OPERATING_CONFIDENCE, Array
-from .file import Result
+from .file import Result, editing
 from .schema import split_name
 from .table import Row, Table
 
@@ -32,8 +34,8 @@ def site_code(table: Table, fid: int) -> str:
 
 
 def is_shown(row: Row, min_confidence: float = OPERATING_CONFIDENCE) -> bool:
-    """Decided features always show; pending ones if current and confident enough."""
-    return row["status"] != "pending" or (not row["superseded"] and (row["confidence"] or 0) >= min_confidence)
+    """Decided features show at any confidence; superseded ones never do."""
+    return not row["superseded"] and (row["status"] != "pending" or (row["confidence"] or 0) >= min_confidence)
 
 
 def stands(row: Row, min_confidence: float = OPERATING_CONFIDENCE) -> bool:
@@ -70,8 +72,21 @@ def tidy(result: Result, detector: str, fids: Collection[int] | None = None) -> 
             rows = located(table, [name], **only)
             values = measure(geometries(rows)).round(2).tolist()
             table.update(changes(row, {name: value}) for row, value in zip(rows, values, strict=True))
-    if result.has(f"{detector}_polygons"):
+    if result.has(f"{detector}_polygons") and fids is None:
         draw_outlines(result, detector)
+    elif result.has(f"{detector}_polygons"):
+        points = result.table(f"{detector}_points").rows(["uuid"])
+        outlined = {row["uuid"] for row in result.table(f"{detector}_polygons").rows(["uuid"])}
+        edited = {row["uuid"] for row in points if row["fid"] in fids}
+        draw_outlines(result, detector, uuid=edited | (outlined - {row["uuid"] for row in points}))
+
+
+def tidy_file(path: Path) -> None:
+    """A read-only file is left as it is."""
+    if os.access(path, os.W_OK):
+        with editing(path) as result:
+            for detector in result.detectors():
+                tidy(result, detector)
 
 
 def _adopt(result: Result, table: Table, only: dict[str, Any]) -> None:
@@ -99,16 +114,16 @@ def _adopt(result: Result, table: Table, only: dict[str, Any]) -> None:
     table.update(updates)
 
 
-def draw_outlines(result: Result, detector: str) -> None:
+def draw_outlines(result: Result, detector: str, **equal: Any) -> None:
     """Give each point a circle of its diameter with the same uuid. Reshaped outlines keep their shape."""
     polygons = result.table(f"{detector}_polygons")
-    points = [row for row in located(result.table(f"{detector}_points")) if row["diameter_m"]]
+    points = [row for row in located(result.table(f"{detector}_points"), **equal) if row["diameter_m"]]
     xy = centres(geometries(points))
     metric = result.space.metric_near(xy)
     radii_m = np.array([row["diameter_m"] for row in points]) / 2
     circles = shapely.buffer(shapely.points(result.space.to(metric, xy)), radii_m, quad_segs=6)
     circles = metric.shapes_to(result.space, circles)
-    outlines = {row["uuid"]: row for row in located(polygons)}
+    outlines = {row["uuid"]: row for row in located(polygons, **equal)}
     drawn = geometries(list(outlines.values()))
     is_circle = dict(zip(outlines, _is_circle(result.space.shapes_to(metric, drawn)), strict=True))
     shared = [name for name in polygons.fields if points and name in points[0]]

@@ -17,7 +17,7 @@ from .styles import coverage_style, feature_style, store_style
 from .table import Row, Table
 
 _FORMAT, _ROLE, _UNIT = "VESTIGIA_FORMAT", "VESTIGIA_ROLE", "VESTIGIA_METRES_PER_UNIT"
-RESULT, FIELD_FILE = "result", "field file"
+RESULT, FIELD_FILE, PUBLIC_FILE = "result", "field file", "file for publication"
 
 
 class Result:
@@ -71,9 +71,9 @@ def reading(path: Path, role: str = RESULT) -> Iterator[Result]:
 
 
 @contextmanager
-def editing(path: Path, role: str = RESULT) -> Iterator[Result]:
+def editing(path: Path) -> Iterator[Result]:
     """All that is done inside is saved on leaving, or none of it."""
-    with _opened(path, role, gdal.OF_UPDATE, "written") as result:
+    with _opened(path, RESULT, gdal.OF_UPDATE, "written") as result:
         dataset = result.dataset
         dataset.StartTransaction()
         try:
@@ -88,7 +88,7 @@ def editing(path: Path, role: str = RESULT) -> Iterator[Result]:
 
 
 @contextmanager
-def creating(path: Path, space: Space, role: str | None) -> Iterator[Result]:
+def creating(path: Path, space: Space, role: str) -> Iterator[Result]:
     """A new GeoPackage, which appears at `path` only when complete."""
     with written_whole(path) as draft, strict_gdal():
         dataset = gdal.GetDriverByName("GPKG").Create(str(draft), 0, 0, 0, gdal.GDT_Unknown, ["VERSION=1.3"])
@@ -96,8 +96,7 @@ def creating(path: Path, space: Space, role: str | None) -> Iterator[Result]:
             dataset.StartTransaction()
             yield Result(dataset, draft, space)
             dataset.CommitTransaction()
-            if role:
-                dataset.SetMetadata({_FORMAT: str(FORMAT_VERSION), _ROLE: role, _UNIT: repr(space.metres_per_unit)})
+            dataset.SetMetadata({_FORMAT: str(FORMAT_VERSION), _ROLE: role, _UNIT: repr(space.metres_per_unit)})
         finally:
             dataset.Close()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ import shapely
 
 from ..errors import ResultError
 from ..geo import polygons_of
+from ..source import Source
 from .features import geometries
 from .file import Result, editing
 from .schema import COVERAGE, RUNS
@@ -67,6 +69,11 @@ def source_name(run: Row) -> str:
 def sources(result: Result) -> dict[int, Row]:
     """The latest run on each source."""
     return {run["source_id"]: run for run in result.rows(RUNS)}
+
+
+def open_source(run: Row) -> Source:
+    settings = json.loads(run["settings"])
+    return Source(run["source"].splitlines(), settings["pixel_size_m"], settings["crs"])
 
 
 def checked_date(text: str | None) -> str | None:

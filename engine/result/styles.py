@@ -72,8 +72,9 @@ def store_style(dataset: gdal.Dataset, layer: str, style: str) -> None:
 
 
 def feature_style(kind: str, feature_class: str) -> str:
-    shown = f'NOT coalesce("superseded", false) AND "confidence" >= coalesce(@{THRESHOLD_VARIABLE}, {OPERATING_CONFIDENCE})'
-    return qml([status_renderer(kind, shown), *form(new_feature_defaults(feature_class))])
+    confident = f'"confidence" >= coalesce(@{THRESHOLD_VARIABLE}, {OPERATING_CONFIDENCE})'
+    renderer = status_renderer(kind, 'NOT coalesce("superseded", false)', confident)
+    return qml([renderer, *form(new_feature_defaults(feature_class))])
 
 
 def coverage_style() -> str:
@@ -96,10 +97,10 @@ def new_feature_defaults(feature_class: str) -> dict[str, str]:
     }
 
 
-def status_renderer(kind: str, pending_shown: str = "true") -> Element:
+def status_renderer(kind: str, shown: str = "true", pending_shown: str = "true") -> Element:
     rules = []
     for status, (colour, shape, dash) in STATUS_LOOKS.items():
-        condition = f"\"status\" = '{status}'" + (f" AND {pending_shown}" if status == "pending" else "")
+        condition = f"\"status\" = '{status}' AND {shown}" + (f" AND {pending_shown}" if status == "pending" else "")
         width = 0.8 if status == "accepted" and kind == "lines" else 0.35
         stroke = [
             _symbol_layer("SimpleLine", line_color="0,0,0,150", line_width=width + 0.4),

@@ -18,7 +18,7 @@ def draw_confusers(canvas: Canvas, pixel_m: float, spoil: float, desert: bool) -
     rng = canvas.rng
     for chance, draw in (
         (0.55 if desert else 0.08, _bushes),
-        (0.1, _tree_row),
+        (0.13, _tree_row),
         (0.05, _orchard),
         (0.12, _houses),
         (0.22, _bare_patches),
@@ -51,16 +51,26 @@ def _plants(canvas: Canvas, xy_m: Image, crown_m: float, variety: float, tallnes
     radii_m = 0.5 * crown_m * np.exp(rng.normal(0, variety, len(xy_m)))
     for (x, y), radius in zip((xy_m * 8).astype(int).tolist(), radii_m.tolist(), strict=True):
         axes = (int(8 * radius), int(8 * radius * rng.uniform(0.7, 1)))
-        cv2.ellipse(crowns, (x, y), axes, rng.uniform(0, 180), 0, 360, (255,), -1, cv2.LINE_8, 3)
+        cv2.ellipse(crowns, (x, y), axes, rng.uniform(0, 180), 0, 360, (int(rng.integers(180, 256)),), -1, cv2.LINE_8, 3)
     cover = blur(crowns.astype(np.float32) / 255, 0.6)
-    canvas.tint(_WHOLE, 1 - rng.uniform(0.3, 0.8) * cover)
+    canvas.tint(_WHOLE, 1 - rng.uniform(0.35, 0.9) * cover)
     canvas.heap(_WHOLE, tallness * crown_m * cover * blur(cover, crown_m / 5))
 
 
 def _bushes(canvas: Canvas) -> None:
     rng = canvas.rng
     xy_m = _cluster(canvas, int(log_uniform(rng, 25, 1500)), canvas.size_m * rng.uniform(0.15, 0.7))
-    _plants(canvas, xy_m, log_uniform(rng, 1.5, 6), rng.uniform(0.15, 0.45), rng.uniform(0, 0.7) ** 2)
+    if rng.random() < 0.5:  # bushes crowd along washes, in loose and uneven strings
+        washes = [_wander(canvas) for _ in range(rng.integers(1, 5))]
+        steps = [rng.uniform(0, len(wash) - 1, int(log_uniform(rng, 15, 120))) for wash in washes]
+        strings = [
+            np.column_stack([np.interp(step, np.arange(len(wash)), axis) for axis in wash.T])
+            for wash, step in zip(washes, steps, strict=True)
+        ]
+        along = np.concatenate(strings)
+        along += rng.normal(0, log_uniform(rng, 2, 14), along.shape)
+        xy_m = np.concatenate((xy_m[: rng.integers(10, 200)], along))
+    _plants(canvas, xy_m, log_uniform(rng, 1.8, 6), rng.uniform(0.15, 0.45), rng.uniform(0, 0.7) ** 2)
 
 
 def _tree_row(canvas: Canvas) -> None:
@@ -68,7 +78,7 @@ def _tree_row(canvas: Canvas) -> None:
     crown_m = log_uniform(rng, 4, 12)
     spacing_m, heading = crown_m * rng.uniform(0.9, 2), rng.uniform(0, math.pi)
     xy_m = _lattice(canvas, int(rng.integers(6, 40)), int(rng.integers(1, 3)), spacing_m, heading)
-    _plants(canvas, xy_m, crown_m, rng.uniform(0.08, 0.3), rng.uniform(0.4, 1))
+    _plants(canvas, xy_m, crown_m, rng.uniform(0.08, 0.35), rng.uniform(0.2, 1))
 
 
 def _orchard(canvas: Canvas) -> None:
@@ -116,13 +126,25 @@ def _bare_patches(canvas: Canvas) -> None:
         canvas.tint(stamp.window, np.maximum(1 + (gain - 1) * ramp(edge + 0.5) * mottle, 0.1))
 
 
-def _tracks(canvas: Canvas) -> None:
+def _wander(canvas: Canvas) -> Image:
+    rng = canvas.rng
+    headings = rng.uniform(0, math.tau) + np.cumsum(rng.normal(0, log_uniform(rng, 0.01, 0.2), 40))
+    path = np.cumsum(np.column_stack((np.cos(headings), np.sin(headings))), 0) * canvas.size_m / 25
+    return path + rng.uniform(0, canvas.size_m, 2) - path[20]
+
+
+def draw_track_beside(canvas: Canvas, xy_m: Image, diameter_m: Image) -> None:
+    """Tracks and field edges often follow a qanat."""
+    if len(xy_m) > 3:
+        east, south = (xy_m[-1] - xy_m[0]) / np.linalg.norm(xy_m[-1] - xy_m[0])
+        aside_m = canvas.rng.uniform(-1.2, 1.2) * diameter_m.mean()
+        _tracks(canvas, [(xy_m[2:] + xy_m[1:-1] + xy_m[:-2]) / 3 + aside_m * np.array((-south, east))])
+
+
+def _tracks(canvas: Canvas, paths: list[Image] | None = None) -> None:
     rng = canvas.rng
     lines = np.zeros(canvas.keep.shape, np.uint8)
-    for _ in range(rng.integers(1, 4)):
-        headings = rng.uniform(0, math.tau) + np.cumsum(rng.normal(0, log_uniform(rng, 0.01, 0.2), 40))
-        path = np.cumsum(np.column_stack((np.cos(headings), np.sin(headings))), 0) * canvas.size_m / 25
-        path += rng.uniform(0, canvas.size_m, 2) - path[20]
+    for path in paths or [_wander(canvas) for _ in range(rng.integers(1, 4))]:
         width = round(log_uniform(rng, 1.5, 12))
         cv2.polylines(lines, [path.astype(np.int32)], False, (int(rng.integers(100, 256)),), width)
     cover = blur(lines.astype(np.float32) / 255, rng.uniform(0.6, 2))

@@ -12,7 +12,7 @@ from ..canvas import Canvas, Sun, ramp
 from ..ground import Patch
 from ..noise import Image, blur, fractal_noise, log_uniform
 from ..sensor import crop_and_mask, photograph
-from .confusers import draw_confusers
+from .confusers import draw_confusers, draw_track_beside
 from .layout import Qanat, random_system, without_overlaps
 from .shafts import draw_shaft
 
@@ -38,9 +38,16 @@ def random_scene(patch: Patch, resolution_m: float, rng: Generator, empty_share:
     draw_confusers(canvas, pixel_m, spoil, desert)
     systems = 0 if rng.random() < empty_share else 1 + (rng.random() < 0.3)
     qanats = without_overlaps([q for _ in range(systems) for q in random_system(rng, canvas.size_m, pixel_m)])
+    if qanats and rng.random() < 0.15:
+        draw_track_beside(canvas, qanats[0].xy_m, qanats[0].diameter_m)
     _draw_qanats(canvas, qanats, spoil)
     lit = canvas.render(Sun.random(rng), _matching_blur_m(patch))
     grain = log_uniform(rng, 0.004, 0.025) if pixel_m < 2.1 or rng.random() < 0.4 else rng.uniform(0.03, 0.12)
+    if pixel_m > 2 and rng.random() < 0.55:  # damp, tilled soil is mottled, on the heaps as around them
+        finest_px = pixel_m / resolution_m * rng.uniform(1.1, 2.2)
+        mottle = fractal_noise(rng, len(lit), finest_px, rng.uniform(-0.3, 0.6))
+        mottle = np.exp(log_uniform(rng, 0.04, 0.2) * mottle)
+        lit, ground = lit * mottle, ground * mottle
     # The bare ground goes through the same sensor, to tell which shafts can still be seen.
     bare = photograph(ground, lit, resolution_m, pixel_m, grain, copy.deepcopy(rng))
     image = photograph(lit, lit, resolution_m, pixel_m, grain, rng)
@@ -64,7 +71,7 @@ def _matching_blur_m(patch: Patch) -> float:
 
 
 def _reflectance(grey: Image, pixel_px: float, desert: bool, rng: Generator) -> Image:
-    """Real ground at another contrast, and at times under the mottling of damp, tilled soil."""
+    """Real ground at another contrast, and at times with damp and dry zones."""
     tone = np.log(grey.clip(0) + 0.08)
     tone -= tone.mean()
     widest = log_uniform(rng, 0.03, 0.14) if desert else rng.uniform(0.15, 0.5)
@@ -72,11 +79,8 @@ def _reflectance(grey: Image, pixel_px: float, desert: bool, rng: Generator) -> 
     if rng.random() < 0.1:
         tone = -tone
     if not desert and rng.random() < (0.5 if pixel_px > 1 else 0.15):
-        size = len(grey)
-        zones = fractal_noise(rng, size, log_uniform(rng, 4, 14), rng.uniform(0.7, 1.4))
-        zones = ramp(zones * log_uniform(rng, 0.25, 1.5) + 0.5)
-        mottle = fractal_noise(rng, size, max(pixel_px, 1) * rng.uniform(1.1, 2.2), rng.uniform(-0.3, 0.6))
-        tone += rng.uniform(0, 0.9) * (zones - 0.5) + log_uniform(rng, 0.04, 0.25) * mottle * (0.4 + zones)
+        zones = fractal_noise(rng, len(grey), log_uniform(rng, 3, 14), rng.uniform(0.5, 1.4))
+        tone += rng.uniform(0.1, 1) * (ramp(zones * log_uniform(rng, 0.25, 1.2) + 0.5) - 0.5)
     return 0.3 * np.exp(tone)
 
 
@@ -101,5 +105,6 @@ def _label(image: Image, qanats: list[Qanat], shown: Image, signal: Image, resol
     line = np.repeat(np.arange(len(qanats)), [len(qanat.xy_m) for qanat in qanats])
     cells = np.floor(xy_m / resolution_m).astype(int)
     column, row = cells.clip(0, len(image) - 1).T
-    kept = ((cells >= 0) & (cells < len(image))).all(axis=1) & shown[row, column]
+    half_shown = blur(shown.astype(np.float32), 1.5) > 0.2  # a shaft cut by an edge is still one
+    kept = ((cells >= 0) & (cells < len(image))).all(axis=1) & half_shown[row, column]
     return Scene(image, xy_m[kept], diameter_m[kept], line[kept], signal[row, column][kept] > 1.1)

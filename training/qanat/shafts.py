@@ -48,9 +48,9 @@ def random_look(rng: Generator, pixel_m: float, kind: str | None = None) -> Look
     hole_darkness = uniform(0.45, 0.92)
     if kind == "blob":
         widths_m = (14.0, 33.0) if rng.random() < 0.87 else (7.0, 16.0)
-        contrast, relief = log_uniform(rng, 0.22, 1.1), sometimes(0.7, log_uniform(rng, 0.03, 0.2))
-        hole, hole_darkness = sometimes(0.5, uniform(0.1, 0.28)), uniform(0.08, 0.45)
-        crater, softness, opacity = uniform(0, 1), uniform(0.25, 0.9), uniform(0.65, 1)
+        contrast, relief = log_uniform(rng, 0.25, 1.15), sometimes(0.7, log_uniform(rng, 0.03, 0.2))
+        hole, hole_darkness = sometimes(0.4, uniform(0.1, 0.28)), uniform(0.08, 0.45)
+        crater, softness, opacity = uniform(0, 1), uniform(0.3, 1.3), uniform(0.3, 1)
     elif kind == "doughnut":
         widths_m, hole = (6.0, 32.0), uniform(0.18, 0.48)
         contrast = log_uniform(rng, 0.08, 0.7) * (1 if rng.random() < 0.85 else -0.5)
@@ -58,7 +58,7 @@ def random_look(rng: Generator, pixel_m: float, kind: str | None = None) -> Look
     elif kind == "hole":
         widths_m, hole = (7.0, 22.0), uniform(0.2, 0.42)
         contrast, opacity = rng.normal(0.02, 0.05), uniform(0, 0.7)
-        relief = sometimes(0.9, log_uniform(rng, 0.02, 0.14))
+        relief = sometimes(0.9, log_uniform(rng, 0.025, 0.15))
     elif kind == "crater":
         widths_m, hole, hole_darkness = (7.0, 28.0), sometimes(0.5, uniform(0.3, 0.6)), uniform(0.1, 0.5)
         contrast, relief, crater = rng.normal(0.03, 0.08), log_uniform(rng, 0.05, 0.2), uniform(1.5, 3.5)
@@ -72,14 +72,14 @@ def random_look(rng: Generator, pixel_m: float, kind: str | None = None) -> Look
         widths_m,
         contrast,
         opacity,
-        sometimes(0.6 * bright, uniform(0.4, 1)),
+        sometimes(0.65 * bright, uniform(0.5, 1)),
         relief,
         crater,
         hole,
         hole_darkness,
         softness,
         sometimes(0.45 * bright, uniform(0.05, 0.4)),
-        log_uniform(rng, 0.035, 0.15),
+        log_uniform(rng, 0.04, 0.17 if kind == "blob" else 0.12),
     )
 
 
@@ -87,10 +87,10 @@ def draw_shaft(canvas: Canvas, x_m: float, y_m: float, diameter_m: float, look: 
     """`spoil` is the albedo of the brightest bare ground about."""
     rng = canvas.rng
     radius_m = diameter_m / 2
-    stamp = canvas.stamp(x_m, y_m, radius_m * (2.1 if look.damp_rim else 1.6), rng.uniform(0, math.tau))
+    stamp = canvas.stamp(x_m, y_m, radius_m * (2.1 if look.damp_rim else 1.8), rng.uniform(0, math.tau))
     if stamp is None:
         return
-    stretch, strength, size, depth = np.exp(rng.normal(0, (0.1, 0.22, 0.18, 0.3))).tolist()
+    stretch, strength, size, depth = np.exp(rng.normal(0, (0.13 if look.kind == "blob" else 0.08, 0.22, 0.16, 0.3))).tolist()
     along, across = stamp.along / (radius_m * stretch), stamp.across * (stretch / radius_m)
     radius = np.sqrt(along * along + across * across) * (1 + look.raggedness * stamp.roughness)
     heap = ramp((1 - radius) / look.softness + 0.5)
@@ -110,7 +110,7 @@ def draw_shaft(canvas: Canvas, x_m: float, y_m: float, diameter_m: float, look: 
         middle = (1 - look.crater) * ramp((0.62 - radius) / 0.45)
         canvas.heap(stamp.window, look.relief * depth * radius_m * (rim + middle))
     if look.hole and (look.kind == "hole" or rng.random() < 0.9):
-        hole_m = max(look.hole * size * radius_m, 1.1)
+        hole_m = max(look.hole * size * radius_m, 1.4)
         offset_m = rng.uniform(0, 0.2) * radius_m
         distance_m = np.hypot(stamp.along - offset_m, stamp.across * stretch)
         opening = ramp((hole_m - distance_m) / (1 + 0.5 * hole_m) + 0.5)

@@ -1,0 +1,46 @@
+"""Exporting a result. The dock, Processing and the command line all call `export`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+
+from ..errors import ResultError
+from ..files import refuse_existing, written_whole
+from ..values import EXPORTED_STATUSES, OPERATING_CONFIDENCE, counted
+from .field_file import refuse_unless_replaceable, write_field_file
+from .public import GRID_DEGREES, write_public_file
+from .selection import select
+from .text_formats import WRITERS
+
+
+def export(
+    result: Path,
+    output: Path,
+    statuses: Collection[str] = EXPORTED_STATUSES,
+    min_confidence: float = OPERATING_CONFIDENCE,
+    basemap: str = "",
+    public: bool = False,
+) -> str:
+    """The format follows the name of `output`. Returns a sentence on what was written."""
+    suffix = output.suffix.lower()
+    if suffix not in (".gpkg", *WRITERS):
+        raise ResultError(f"{output.name} is in no format that can be exported; end it in .gpkg, .gpx, .kml or .csv.")
+    if public and (suffix != ".gpkg" or basemap):
+        raise ResultError("A file for publication is a GeoPackage without a basemap; change the name or the options.")
+    if basemap and suffix != ".gpkg":
+        raise ResultError("Only a GeoPackage can hold a basemap; end the name in .gpkg or leave the basemap out.")
+    for_field = suffix == ".gpkg" and not public
+    (refuse_unless_replaceable if for_field else refuse_existing)(output)
+    selection = select(result, statuses, min_confidence)
+    if public:
+        count = write_public_file(selection, output)
+        return f"Wrote {counted(count, 'point')}, snapped to a grid of {GRID_DEGREES}°, to {output}."
+    with written_whole(output) as draft:
+        if for_field:
+            write_field_file(selection, draft, basemap)
+        else:
+            draft.write_bytes(WRITERS[suffix](selection))
+    layers = [layer for layer in selection.layers if for_field or layer.kind != "polygons"]
+    written = ", ".join(counted(len(layer.rows), layer.kind[:-1]) for layer in layers)
+    return f"Wrote {written} to {output}." + ("" if selection.space.wkt else " It has no WGS 84 positions: the scan has none.")

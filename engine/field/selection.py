@@ -1,0 +1,79 @@
+"""The features that an export takes, with what the field needs to know of each."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import ResultError
+from ..geo import Space, wgs84
+from ..result.features import centres, geometries, is_shown, located, tidy_file
+from ..result.file import Result, reading
+from ..result.lines import is_as_linked
+from ..result.runs import IMAGERY
+from ..result.schema import COVERAGE, RUNS, split_name
+from ..result.table import Row
+from ..values import EXPORTED_STATUSES, OPERATING_CONFIDENCE
+
+ADDED_FIELDS = {"latitude": float, "longitude": float, "imagery_date": str, "position_error_m": float}
+_INTERNAL_FIELDS = ("superseded", "linked_shape")
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    feature_class: str
+    fields: dict[str, type]
+    rows: list[Row]
+
+    @property
+    def kind(self) -> str:
+        return split_name(self.name)[1]
+
+
+@dataclass(frozen=True)
+class Selection:
+    result: Path
+    space: Space
+    layers: list[Layer]
+    coverage: list[Row]
+
+    def require_georeferencing(self, product: str) -> None:
+        if not self.space.wkt:
+            raise ResultError(
+                f"{self.result.name} has no real georeferencing, so it has no WGS 84 positions for {product}; "
+                "georeference the imagery and detect again."
+            )
+
+
+def select(
+    path: Path, statuses: Collection[str] = EXPORTED_STATUSES, min_confidence: float = OPERATING_CONFIDENCE
+) -> Selection:
+    """Rejected features are never taken, and pending ones only from `min_confidence` up."""
+    wanted = set(statuses) - {"rejected"}
+    tidy_file(path)
+    with reading(path) as result:
+        layers = []
+        for table in result.feature_tables():
+            detector, kind = split_name(table.name)
+            rows = [row for row in located(table, status=wanted) if is_shown(row, min_confidence)]
+            if kind == "lines":
+                shafts = result.table(f"{detector}_points").rows(["line_uuid", "status"])
+                alive = {shaft["line_uuid"] for shaft in shafts if shaft["status"] != "rejected"}
+                rows = [row for row in rows if row["uuid"] in alive or row["status"] != "pending" or not is_as_linked(row)]
+            fields = {name: type_ for name, type_ in table.fields.items() if name not in _INTERNAL_FIELDS} | ADDED_FIELDS
+            feature_class = result.detectors()[detector]["line_class" if kind == "lines" else "detector_class"]
+            layers.append(Layer(table.name, feature_class, fields, _completed(result, rows, fields)))
+        return Selection(path, result.space, layers, result.rows(COVERAGE))
+
+
+def _completed(result: Result, rows: list[Row], fields: Collection[str]) -> list[Row]:
+    runs = {run["run_id"]: run for run in result.rows(RUNS)}
+    if result.space.wkt:
+        for row, (x, y) in zip(rows, result.space.to(wgs84(), centres(geometries(rows))).tolist(), strict=True):
+            row.update(longitude=round(x, 7), latitude=round(y, 7))
+    for row in rows:
+        row.update({name: runs.get(row["run_id"], {}).get(name) for name in IMAGERY})
+        row["photo"] = None  # the pictures stay with the result
+    return [{name: row.get(name) for name in (*fields, "geometry")} for row in rows]

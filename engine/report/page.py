@@ -1,0 +1,164 @@
+"""The report's text and tables. Every value from the file goes through `escape`."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+import shapely
+
+from ..errors import RasterError
+from ..field.public import GRID_DEGREES, public_rows
+from ..field.selection import Layer, select
+from ..files import refuse_existing, written_whole
+from ..resources import resource
+from ..result.correction import correction
+from ..result.features import STANDING, centres, geometries, is_shown
+from ..result.file import Result, now, reading
+from ..result.runs import open_source, searched_ground, searched_km2, source_name, sources
+from ..result.schema import CORRECTIONS, RUNS, SAMPLE, split_name
+from ..result.styles import STATUS_LOOKS
+from ..result.table import Row
+from ..review.accuracy import estimate
+from ..source import Source
+from ..values import OPERATING_CONFIDENCE, STATUSES, counted
+from .pictures import CHIP_M, chip, grid_map, overview
+
+_OPENING = '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta name="generator" content="Vestigia">'
+_CHIPS = 36
+
+
+def write_report(path: Path, output: Path, public: bool = False) -> None:
+    """Replaces an earlier report, but no other file."""
+    if output.is_file():
+        with output.open("rb") as existing:
+            if existing.read(len(_OPENING)) != _OPENING.encode():
+                refuse_existing(output)
+    selection = select(path)
+    if public:
+        selection.require_georeferencing("publication")
+    title = "Survey report" if public else f"Survey report: {escape(path.stem)}"
+    with reading(path) as result:
+        sections = [
+            _section(result, run, [layer for layer in selection.layers if split_name(layer.name)[0] == name], public)
+            for name, run in result.detectors().items()
+        ]
+    caution = (
+        f"Positions are snapped to a grid of {GRID_DEGREES}° to protect the sites."
+        if public
+        else "This page shows where sites are. For publication, write the public version."
+    )
+    page = (
+        f'{_OPENING}<meta name="viewport" content="width=device-width"><title>{title}</title>'
+        f"<style>{resource('report-style').read_text('utf-8')}</style></head>"
+        f"<body><h1>{title}</h1><p>{now()[:10]}. {caution}</p>{''.join(sections)}</body></html>\n"
+    )
+    with written_whole(output) as draft:
+        draft.write_bytes(page.encode())
+
+
+def _section(result: Result, run: Row, layers: list[Layer], public: bool) -> str:
+    detector, points = run["detector"], layers[0]
+    parts = [f"<h2>{escape(run['detector_title'])}</h2><p>Searched: {searched_km2(result, detector):,.2f} km².</p>"]
+    imagery = {} if public else _imagery(result)
+    parts.append(grid_map(public_rows(points)) if public else _overview(result, run, layers, imagery))
+    counts, bulk = [], 0
+    for layer in layers:
+        if layer.kind != "polygons":
+            rows = [row for row in result.table(layer.name).rows([*STANDING, "origin", "bulk"]) if is_shown(row)]
+            by_status = Counter(row["status"] for row in rows)
+            manual = sum(row["origin"] == "manual" for row in rows)
+            counts.append([f"{layer.feature_class.capitalize()}s", *(by_status[status] for status in STATUSES), manual])
+            bulk += sum(bool(row["bulk"]) for row in rows)
+    parts.append("<h3>Counts</h3>" + _table(["", *map(str.capitalize, STATUSES), "Of these, added by hand"], counts))
+    parts.append(f"<p>Pending counts from confidence {OPERATING_CONFIDENCE} up. Decided in bulk: {bulk:,}.</p>")
+    sample = result.rows(SAMPLE, layer=points.name)
+    features = {row["uuid"]: row for row in result.table(points.name).rows(["uuid", "status", "bulk"])}
+    accuracy = str(estimate(sample, features)) if sample else "No random sample has been judged, so precision is unknown."
+    parts.append(f"<h3>Accuracy</h3><p>{escape(accuracy)} Missed features are not measured.</p>")
+    if not public:
+        parts.append(_chips(result, points, imagery))
+    methods = (_method(result, each, public) for each in result.rows(RUNS, detector=detector))
+    parts.append("<h3>Methods</h3>" + "".join(f"<p>{escape(text)}</p>" for text in dict.fromkeys(methods)))
+    return "".join(parts)
+
+
+def _imagery(result: Result) -> dict[int, Source]:
+    """The sources that can still be opened."""
+    opened = {}
+    for source_id, run in sources(result).items():
+        try:
+            opened[source_id] = open_source(run)
+        except RasterError:
+            continue
+    return opened
+
+
+def _overview(result: Result, run: Row, layers: list[Layer], imagery: dict[int, Source]) -> str:
+    ground = searched_ground(result, run["detector"])
+    # Film whose features have been corrected no longer lies under them.
+    backdrop = None if result.rows(CORRECTIONS, source_id=run["source_id"]) else imagery.get(run["source_id"])
+    metric = backdrop.metric if backdrop else result.space.metric_near(shapely.get_coordinates(ground))
+    rows = [row for layer in layers if layer.kind != "polygons" for row in layer.rows]
+    features = list(zip((row["status"] for row in rows), result.space.shapes_to(metric, geometries(rows)), strict=True))
+    key = " ".join(
+        f'<span class="key {status}" style="background:{colour}"></span>{status}'
+        for status, (colour, _, _) in STATUS_LOOKS.items()
+        if status != "rejected"
+    )
+    return f"{overview(result.space.shapes_to(metric, ground), features, backdrop)}<p>{key}</p>"
+
+
+def _chips(result: Result, points: Layer, imagery: dict[int, Source]) -> str:
+    source_of = {run["run_id"]: run["source_id"] for run in result.rows(RUNS)}
+    rows = [row for row in points.rows if source_of.get(row["run_id"]) in imagery]
+    if not rows:
+        return "<p>There are no chips: the imagery has moved, or nothing was found.</p>"
+    rows.sort(key=lambda row: (not row["note"], row["status"] != "accepted", -(row["confidence"] or 0)))
+    figures = []
+    for row in rows[:_CHIPS]:
+        source_id = source_of[row["run_id"]]
+        on_film = correction(result, source_id, inverse=True)(centres([row["geometry"]]))
+        picture = chip(imagery[source_id], result.space.to(imagery[source_id].metric, on_film)[0])
+        caption = escape(f"{row['site_code']}, {row['status']}, {row['confidence'] or 0:.2f}")
+        note = f'<div dir="auto">{escape(row["note"] or "")}</div>'
+        figures.append(f'<figure><img alt="" src="{picture}"><figcaption>{caption}{note}</figcaption></figure>')
+    return (
+        f"<h3>Examples</h3><p>{len(figures)} of {len(points.rows):,}: those with notes first, then the accepted and "
+        f'the most confident. Each is {CHIP_M} m wide.</p><div class="chips">{"".join(figures)}</div>'
+    )
+
+
+def _method(result: Result, run: Row, public: bool) -> str:
+    settings = json.loads(run["settings"])
+    details = [f"{run['pixel_m']:.3g} m a pixel"]
+    if run["imagery_date"]:
+        details.append(f"dated {run['imagery_date']}")
+    if run["position_error_m"] is not None:
+        details.append(f"position error {run['position_error_m']:g} m")
+    corrections = result.rows(CORRECTIONS, source_id=run["source_id"])
+    control_points = sum(len(json.loads(row["control_points"])) for row in corrections)
+    sentences = [
+        f"{run['detector_title']} were detected on {run['started_at'][:10]} in "
+        f"{'imagery' if public else source_name(run)} ({', '.join(details)}) with Vestigia {run['vestigia_version']} "
+        f"and its neural network '{run['detector']}', version {run['detector_version']} "
+        f"(SHA-256 {run['detector_hash'][:12]}).",
+        f"The imagery was resampled to {settings['resolution_m']:g} m"
+        + (", and the network's output was averaged over eight flips and rotations." if settings["thorough"] else "."),
+        run["line_class"] and "Detections were linked into lines by spacing, direction and size, which informs their confidence.",
+        f"Candidates were stored from confidence {settings['min_confidence']:g} and are counted from {OPERATING_CONFIDENCE}.",
+        control_points and f"Positions were corrected from {counted(control_points, 'control point')}.",
+        run["outcome"] != "complete" and f"This run was {run['outcome']}, so part of its area was not searched.",
+        f"Evidence for the detector: {run['evidence']}",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def line(tag: str, cells: Sequence[object]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+    return f"<table>{line('th', header)}{''.join(line('td', row) for row in rows)}</table>"

@@ -1,0 +1,1 @@
+"""Judging detections: decisions, queues, accuracy and known sites."""
