@@ -51,6 +51,7 @@ class Request:
 @dataclass(frozen=True)
 class Summary:
     output: Path
+    detector: str
     found: str
     device_note: str
     advice: str
@@ -153,7 +154,7 @@ def _save(request: Request, source: Source, findings: Findings, run: Row) -> Sum
 
         ground = {state: shapely.transform(shape.segmentize(2000), place) for state, shape in findings.ground.items()}
         add_coverage(result, run, ground, findings.failure)
-        tidy(result, detector.name)
+        tidy(result)
         found = Detections(place(points.xy_m), confidence, points.score, points.diameter_m, polygons_of(ground["searched"]))
         had_features = result.has(f"{detector.name}_points")
         added = merge_points(result, run, found, request.min_confidence)
@@ -172,7 +173,7 @@ def _save(request: Request, source: Source, findings: Findings, run: Row) -> Sum
         text += f" The result has {counted(lines, f'{detector.line_class} line')}."
     coarse = source.pixel_m > 1.05 * detector.best_pixel_m[1]
     advice = f"Pixels of {source.pixel_m:.2g} m show only large {detector.classes[0]}s." if coarse else ""
-    return Summary(request.output, text, findings.session.device_note, advice, _problem(findings))
+    return Summary(request.output, detector.name, text, findings.session.device_note, advice, _problem(findings))
 
 
 def _problem(findings: Findings) -> str:

@@ -42,8 +42,7 @@ def resolve(path: Path, change_ids: Collection[str], take_field: bool) -> None:
             if take_field:
                 take(result, change)
             result.table(FIELD_CHANGES.name).assign({"state": "taken" if take_field else "declined"}, fid=change["fid"])
-        for detector in result.detectors():
-            tidy(result, detector)
+        tidy(result)
 
 
 def take(result: Result, change: Row) -> None:

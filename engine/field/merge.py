@@ -55,8 +55,7 @@ def merge_field_file(path: Path, field_path: Path) -> Merged:
         for layer in dict.fromkeys((*file.layers, *file.exported)):
             merge.layer(layer)
         merge.further_visits()
-        for detector in result.detectors():
-            tidy(result, detector)
+        tidy(result)
         conflicts = len(result.rows(FIELD_CHANGES, state="conflict"))
     counts = merge.counts
     return Merged(counts["changes"], counts[ADDED], counts["visits"], conflicts, sorted(merge.missing), file.other_layers)
@@ -71,8 +70,7 @@ class _Merge:
         self.result, self.file = result, file
         self.counts: Counter[str] = Counter()
         self.missing: set[str] = set()
-        for detector in result.detectors():
-            tidy(result, detector)
+        tidy(result)
         self._office = {t.name: {row["uuid"]: plain(row) for row in t.rows()} for t in result.feature_tables()}
         known = {row["feature_uuid"] for row in result.rows(OBSERVATIONS)}.union(*self._office.values())
         exported = {key for rows in file.exported.values() for key in rows}

@@ -103,8 +103,7 @@ def _move_source(result: Result, source_id: int, move: Move) -> None:
     runs = [run["run_id"] for run in result.rows(RUNS, source_id=source_id)]
     # A position taken in the field is already true.
     surveyed = {row["feature_uuid"] for row in result.rows(FIELD_CHANGES, field="geometry", state="taken")}
-    for detector in result.detectors():
-        tidy(result, detector)
+    tidy(result)
     for table in (*result.feature_tables(), result.table(COVERAGE.name)):
         rows = [row for row in located(table, run_id=runs) if row.get("uuid") not in surveyed]
         table.update(
@@ -116,5 +115,4 @@ def _move_source(result: Result, source_id: int, move: Move) -> None:
     seen = observations.rows(["x", "y"], source_id=source_id)
     moved = move(observed_xy(seen))
     observations.update(row | {"x": x, "y": y} for row, (x, y) in zip(seen, moved, strict=True))
-    for detector in result.detectors():
-        tidy(result, detector)
+    tidy(result)

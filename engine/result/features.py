@@ -61,10 +61,10 @@ def changes(row: Row, values: Row) -> Row:
     return {"fid": row["fid"]} | {name: value for name, value in values.items() if row[name] != value}
 
 
-def tidy(result: Result, detector: str, fids: Collection[int] | None = None) -> None:
+def tidy(result: Result, fids: Collection[int] | None = None) -> None:
     """Catch up with edits made by other tools: to all features, or to those with these `fids`."""
     only = {} if fids is None else {"fid": list(fids)}
-    for table in result.feature_tables(detector):
+    for table in result.feature_tables():
         _adopt(result, table, only)
         kind = split_name(table.name)[1]
         if kind != "points":
@@ -72,21 +72,23 @@ def tidy(result: Result, detector: str, fids: Collection[int] | None = None) -> 
             rows = located(table, [name], **only)
             values = measure(geometries(rows)).round(2).tolist()
             table.update(changes(row, {name: value}) for row, value in zip(rows, values, strict=True))
-    if result.has(f"{detector}_polygons") and fids is None:
-        draw_outlines(result, detector)
-    elif result.has(f"{detector}_polygons"):
-        points = result.table(f"{detector}_points").rows(["uuid"])
-        outlined = {row["uuid"] for row in result.table(f"{detector}_polygons").rows(["uuid"])}
-        edited = {row["uuid"] for row in points if row["fid"] in fids}
-        draw_outlines(result, detector, uuid=edited | (outlined - {row["uuid"] for row in points}))
+        if kind == "polygons":
+            detector = split_name(table.name)[0]
+            draw_outlines(result, detector, **({} if fids is None else {"uuid": _outdated(result, detector, fids)}))
 
 
-def tidy_file(path: Path) -> None:
+def _outdated(result: Result, detector: str, fids: Collection[int]) -> set[str]:
+    """The outlines whose points are among `fids`, or gone."""
+    points = result.table(f"{detector}_points").rows(["uuid"])
+    outlined = {row["uuid"] for row in result.table(f"{detector}_polygons").rows(["uuid"])}
+    return {row["uuid"] for row in points if row["fid"] in fids} | (outlined - {row["uuid"] for row in points})
+
+
+def tidy_file(path: Path, fids: Collection[int] | None = None) -> None:
     """A read-only file is left as it is."""
     if os.access(path, os.W_OK):
         with editing(path) as result:
-            for detector in result.detectors():
-                tidy(result, detector)
+            tidy(result, fids)
 
 
 def _adopt(result: Result, table: Table, only: dict[str, Any]) -> None:

@@ -51,8 +51,8 @@ class Result:
         """The latest run of each detector."""
         return {run["detector"]: run for run in self.rows(RUNS)}
 
-    def feature_tables(self, detector: str | None = None) -> list[Table]:
-        names = (f"{name}_{kind}" for name in ([detector] if detector else self.detectors()) for kind in KINDS)
+    def feature_tables(self) -> list[Table]:
+        names = (f"{name}_{kind}" for name in self.detectors() for kind in KINDS)
         return [self.table(name) for name in names if self.has(name)]
 
 

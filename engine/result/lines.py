@@ -33,12 +33,8 @@ class _Shafts:
 def relink_file(path: Path) -> int:
     """Returns the number of lines."""
     with editing(path) as result:
-        count = 0
-        for detector, run in result.detectors().items():
-            if run["line_class"]:
-                tidy(result, detector)
-                count += relink(result, run)
-        return count
+        tidy(result)
+        return sum(relink(result, run) for run in result.detectors().values() if run["line_class"])
 
 
 def shape_digest(line: Any) -> str:

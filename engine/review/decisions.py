@@ -3,60 +3,63 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..result.features import new_identities, tidy
+from ..result.features import tidy
 from ..result.file import editing, now
-from ..result.schema import split_name
 from ..result.table import Row
 
 
 @dataclass(frozen=True)
 class Step:
-    """What one change replaced: by layer and uuid, the earlier values, or None for an added feature."""
+    """One saved change: by layer and uuid, the values written, or None for a feature removed."""
 
-    before: dict[str, dict[str, Row | None]]
-    after: Row
+    values: Mapping[str, Mapping[str, Row | None]]
+    adds_or_removes: bool = False
 
 
 class Decisions:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._steps: list[Step] = []
+        self._undo: list[Step] = []
 
     @property
-    def can_undo(self) -> bool:
-        return bool(self._steps)
+    def undoable(self) -> int:
+        """How many features the next undo would change."""
+        return sum(map(len, self._undo[-1].values.values())) if self._undo else 0
 
     def decide(self, uuids: Collection[str], status: str, reviewer: str, bulk: bool) -> Step:
         """A point and its outline share a uuid, so one decision covers both."""
         return self.change(uuids, _decision(status, reviewer, bulk))
 
     def change(self, uuids: Collection[str], values: Row) -> Step:
-        before: dict[str, dict[str, Row | None]] = {}
+        before = {}
         with editing(self.path) as result:
             for table in result.feature_tables():
                 rows = table.rows(["uuid", *values], uuid=list(uuids))
                 if rows:
                     table.assign(values, fid=[row["fid"] for row in rows])
                     before[table.name] = {row["uuid"]: {name: row[name] for name in values} for row in rows}
-        return self._remember(Step(before, values))
+        if before:
+            self._undo.append(Step(before))
+        return Step({layer: dict.fromkeys(rows, values) for layer, rows in before.items()})
 
     def add(self, layer: str, geometry: Any, reviewer: str) -> Step:
         with editing(self.path) as result:
             table = result.table(layer)
-            (row,) = new_identities(table, 1)
-            table.insert([row | {"geometry": geometry, "site_code": None} | _decision("accepted", reviewer, False)])
-            tidy(result, split_name(layer)[0], [row["fid"]])
-        return self._remember(Step({layer: {row["uuid"]: None}}, {}))
+            fid = table.next_fid()
+            table.insert([{"fid": fid, "geometry": geometry} | _decision("accepted", reviewer, False)])
+            tidy(result, [fid])
+            (row,) = table.rows(fid=fid)
+        self._undo.append(Step({layer: {row["uuid"]: None}}, True))
+        return Step({layer: {row["uuid"]: row}}, True)
 
     def undo(self) -> Step:
-        step = self._steps[-1]
         with editing(self.path) as result:
-            for layer, earlier in step.before.items():
+            for layer, earlier in self._undo[-1].values.items():
                 table = result.table(layer)
                 alike: dict[tuple[tuple[str, Any], ...], list[str]] = defaultdict(list)
                 for key, values in earlier.items():
@@ -66,12 +69,7 @@ class Decisions:
                         table.assign(dict(items), uuid=keys)
                     else:
                         table.delete(row["fid"] for row in table.rows(["uuid"], uuid=keys))
-        return self._steps.pop()
-
-    def _remember(self, step: Step) -> Step:
-        if step.before:
-            self._steps.append(step)
-        return step
+        return self._undo.pop()
 
 
 def _decision(status: str, reviewer: str, bulk: bool) -> Row:

@@ -1,0 +1,188 @@
+"""The Detect tab."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+from pathlib import Path
+
+from qgis.core import Qgis, QgsProject
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QProgressBar, QWidget
+
+from ..engine.detect import Request, Summary, detect
+from ..engine.detector import Detector, bundled_detectors, load_detector
+from ..engine.errors import UnknownScaleError, VectorError, VestigiaError
+from ..engine.values import Progress
+from ..engine.vectors import Shapes
+from .inputs import raster_input, shapes_of, visible_extent
+from .jobs import Job
+from .widgets import button, choice, chosen_path, file_choice, form, group, label, layer_choice, metres, row, show_row
+from .workspace import Workspace
+
+_AREAS = {"layer": "Whole layer", "extent": "Visible extent", "polygons": "Inside polygons"}
+_DEVICES = {"auto": "GPU if there is one", "cpu": "CPU", "cuda": "GPU (CUDA)"}
+_NO_RUNTIME = (
+    "Detecting needs the Python package onnxruntime, which this QGIS lacks. "
+    "Install it in the Python that QGIS uses, then restart QGIS. Review and export work without it."
+)
+
+
+class DetectPanel(QWidget):
+    review_requested = pyqtSignal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._job: Job | None = None
+        self._suggested_output = ""
+        self._detectors = bundled_detectors()
+        self._has_runtime = importlib.util.find_spec("onnxruntime") is not None
+
+        self.raster = layer_choice(Qgis.LayerFilter.RasterLayer)
+        self.pixel_size = metres(unset="Enter the scan's pixel size")
+        self.detector = choice({index: detector.title for index, detector in enumerate(self._detectors)})
+        self.evidence = label()
+        self.area = choice(_AREAS)
+        self.polygons = layer_choice(Qgis.LayerFilter.PolygonLayer)
+        self.selected_only = QCheckBox("Selected polygons only")
+        self.output = file_choice("GeoPackage (*.gpkg)", save=True)
+        self.output.setToolTip("An existing result is added to; nothing in it is lost.")
+        self.thorough = QCheckBox("Thorough (flips and rotations; 8 times the work)")
+        self.outlines = QCheckBox("Also write outlines")
+        self.device = choice(_DEVICES)
+        self.run_button = button("", self._start)
+        self.run_button.setMinimumHeight(34)
+        self.run_button.setStyleSheet("font-weight: bold")
+        self.progress = QProgressBar()
+        self.cancel_button = button("Cancel", self._cancel)
+        self.status = label("" if self._has_runtime else _NO_RUNTIME)
+        self.review_button = button("Review the result", self.review_requested.emit)
+        self.review_button.hide()
+        other_detector = button("Use a detector file…", self._choose_detector)
+        self._form = form(
+            self,
+            ("Imagery", self.raster),
+            ("Pixel size", self.pixel_size),
+            ("Detector", self.detector),
+            ("", self.evidence),
+            ("Area", self.area),
+            ("Polygons", self.polygons),
+            ("", self.selected_only),
+            ("Save to", self.output),
+            group("Options", self.thorough, self.outlines, ("Run on", self.device), other_detector, collapsed=True),
+            self.run_button,
+            row(self.progress, self.cancel_button),
+            self.status,
+            self.review_button,
+        )
+        self.raster.layerChanged.connect(self._follow_raster)
+        self.detector.currentIndexChanged.connect(self._refresh)
+        self.area.currentIndexChanged.connect(self._refresh)
+        active = workspace.iface.activeLayer()
+        if active is not None and active.type() == Qgis.LayerType.Raster:
+            self.raster.setLayer(active)
+        self._follow_raster()
+        self._refresh()
+
+    def _chosen_detector(self) -> Detector:
+        return self._detectors[self.detector.currentIndex()]
+
+    def _refresh(self) -> None:
+        detector, running = self._chosen_detector(), self._job is not None
+        finest, coarsest = detector.best_pixel_m
+        self.evidence.setText(f"For imagery of {finest:g} to {coarsest:g} m. {' '.join(detector.evidence.values())}")
+        self.run_button.setText(detector.action)
+        self.run_button.setEnabled(self._has_runtime and not running)
+        self.progress.setVisible(running)
+        self.cancel_button.setVisible(running)
+        for widget in (self.polygons, self.selected_only):
+            show_row(self._form, widget, self.area.currentData() == "polygons")
+
+    def _follow_raster(self) -> None:
+        layer = self.raster.currentLayer()
+        self.pixel_size.setValue(0)
+        show_row(self._form, self.pixel_size, layer is not None and not layer.crs().isValid())
+        if layer is not None and self.output.filePath() in ("", self._suggested_output):
+            source = Path(layer.source())
+            folders = [source.parent] if source.is_file() else []
+            folders += [Path(home) for home in (QgsProject.instance().homePath(), Path.home()) if home]
+            folder = next((folder for folder in folders if os.access(folder, os.W_OK)), Path.home())
+            self._suggested_output = str(folder / f"{source.stem if source.is_file() else 'survey'}_vestigia.gpkg")
+            self.output.setFilePath(self._suggested_output)
+
+    def _choose_detector(self) -> None:
+        path, _ = QFileDialog.getOpenFileName(self, "Detector", "", "Detector (*.onnx)")
+        if path:
+            try:
+                self._detectors.append(load_detector(path))
+            except VestigiaError as error:
+                self._workspace.warn(error)
+                return
+            self.detector.addItem(f"{self._detectors[-1].title} ({Path(path).name})")
+            self.detector.setCurrentIndex(len(self._detectors) - 1)
+
+    def _survey_area(self) -> Shapes | None:
+        if self.area.currentData() == "layer":
+            return None
+        if self.area.currentData() == "extent":
+            return visible_extent(self._workspace.iface.mapCanvas())
+        layer = self.polygons.currentLayer()
+        if layer is None:
+            raise VectorError("The project has no polygon layer; add one or choose another area.")
+        if self.selected_only.isChecked() and not layer.selectedFeatureCount():
+            raise VectorError(f"Nothing is selected in {layer.name()}; select polygons or untick the box.")
+        features = layer.getSelectedFeatures() if self.selected_only.isChecked() else layer.getFeatures()
+        return shapes_of(layer.name(), layer.crs(), features)
+
+    def _start(self) -> None:
+        self.review_button.hide()
+        try:
+            uri, crs = raster_input(self.raster.currentLayer())
+            request = Request(
+                [uri],
+                self._chosen_detector(),
+                chosen_path(self.output, ".gpkg"),
+                area=self._survey_area(),
+                pixel_size_m=self.pixel_size.value() or None,
+                crs=crs,
+                device=self.device.currentData(),
+                thorough=self.thorough.isChecked(),
+                outlines=self.outlines.isChecked(),
+            )
+        except VestigiaError as error:
+            self._finish(error)
+            return
+        self._job = self._workspace.jobs.start(
+            request.detector.action, lambda job: detect(request, job.report, job.isCanceled), self._finish, long=True
+        )
+        self._job.advanced.connect(self._advance)
+        self.progress.setValue(0)
+        self.status.setText("Searching…")
+        self._refresh()
+
+    def _advance(self, progress: Progress) -> None:
+        self.progress.setValue(round(100 * progress.share))
+        if progress.share == 1:
+            self.status.setText("Linking and saving…")
+        elif (seconds := progress.seconds_left) is not None:
+            left = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+            self.status.setText(f"Searching; about {left} left.")
+
+    def _cancel(self) -> None:
+        if self._job is not None:
+            self.status.setText("Cancelling…")
+            self._job.cancel()
+
+    def _finish(self, outcome: Summary | VestigiaError) -> None:
+        self._job = None
+        self._refresh()
+        if isinstance(outcome, VestigiaError):
+            if isinstance(outcome, UnknownScaleError):
+                show_row(self._form, self.pixel_size, True)
+            self.status.setText(str(outcome))
+            self._workspace.warn(outcome)
+            return
+        self.status.setText(f"{outcome.problem} {outcome}".strip())
+        (self._workspace.warn if outcome.problem else self._workspace.say)(outcome.problem or outcome.found)
+        self._workspace.open(outcome.output, f"{outcome.detector}_points", self.review_button.show)

@@ -1,0 +1,82 @@
+"""Deciding many features at once, adding missed ones, and relinking."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import shapely
+from qgis.core import QgsFeatureRequest
+from qgis.PyQt.QtWidgets import QLineEdit, QMenu, QPushButton, QWidget
+
+from ..engine.result.lines import relink_file
+from ..engine.values import counted
+from .layers import result_layers
+from .map_tools import ClickButton
+from .widgets import VERBS, button, form, row
+from .workspace import Workspace
+
+_SCOPES = {"line": "This whole line", "selection": "The map selection", "above": "All pending from the slider up"}
+
+
+class EditBar(QWidget):
+    def __init__(self, workspace: Workspace, current: Callable[[], int | None], decided: Callable[[], None]) -> None:
+        super().__init__()
+        self._workspace, self._current, self._decided = workspace, current, decided
+        menu = QMenu(self)
+        for scope, title in _SCOPES.items():
+            submenu = menu.addMenu(title)
+            for status, verb in VERBS.items():
+                submenu.addAction(verb, partial(self.decide_many, scope, status))
+        self.many_button = QPushButton("Decide many")
+        self.many_button.setMenu(menu)
+        self.add_button = ClickButton(
+            "Add missed", "Click each missed feature on the map", workspace, lambda xy: workspace.add(shapely.Point(xy))
+        )
+        self.draw_button = button("Draw a line", self._draw_line, "Draw with QGIS's own tool, then save the layer")
+        self.relink_button = button("Relink", self._relink, "Rebuild the lines from the shafts as they are now")
+        self.reviewer = QLineEdit(workspace.reviewer, placeholderText="Reviewer", toolTip="Saved with each decision")
+        self.reviewer.textChanged.connect(partial(setattr, workspace, "reviewer"))
+        rows = row(self.many_button, self.add_button, self.draw_button), row(self.relink_button, self.reviewer)
+        form(self, *rows).setContentsMargins(0, 4, 0, 0)
+
+    def decide_many(self, scope: str, status: str) -> None:
+        workspace, current = self._workspace, self._current()
+        catalogue = workspace.catalogue
+        if catalogue is None:
+            return
+        if scope == "line":
+            uuids = [] if current is None else catalogue.whole_line(current)
+        elif scope == "above":
+            uuids = catalogue.pending_from(workspace.threshold)
+        else:
+            uuids = []
+            for layer in map(result_layers(workspace.path).get, catalogue.feature_layers):
+                if layer is not None:
+                    request = QgsFeatureRequest().setFlags(QgsFeatureRequest.Flag.NoGeometry)
+                    request.setSubsetOfAttributes(["uuid"], layer.fields())
+                    uuids += [f["uuid"] for f in layer.getSelectedFeatures(request) if f["uuid"] and f.id() > 0]
+        if not uuids:
+            hints = {"line": "go to a feature on a line", "selection": "select saved features", "above": "lower the slider"}
+            workspace.warn(f"There is nothing to decide; {hints[scope]} first.")
+            return
+
+        def done() -> None:
+            workspace.say(f"Marked {counted(len(set(uuids)), 'feature')} {status}; Undo takes it back.")
+            self._decided()
+
+        workspace.decide(uuids, status, True, done)
+
+    def _draw_line(self) -> None:
+        workspace = self._workspace
+        layer = workspace.catalogue and result_layers(workspace.path).get(f"{workspace.catalogue.detector}_lines")
+        if layer is None:
+            workspace.warn("The project has no line layer of this result; open the result again.")
+            return
+        workspace.iface.setActiveLayer(layer)
+        layer.startEditing()
+        workspace.iface.actionAddFeature().trigger()
+
+    def _relink(self) -> None:
+        say = self._workspace.say
+        self._workspace.rework("Relinking", relink_file, lambda count: say(f"The result has {counted(count, 'line')}."))

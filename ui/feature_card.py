@@ -1,0 +1,78 @@
+"""The feature under review: its picture, its facts and what the reviewer adds."""
+
+from __future__ import annotations
+
+from qgis.core import Qgis
+from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QLabel, QLineEdit, QWidget
+
+from ..engine.result.styles import CHOICES
+from ..engine.result.table import Row
+from .chips import CHIP_PX, Chips
+from .widgets import choice, form, label, layer_choice, row
+from .workspace import Workspace
+
+_MEASURES = {"diameter_m": "{:.0f} m wide", "length_m": "{:,.0f} m long", "area_m2": "{:,.0f} m²", "line_order": "no. {} on its line"}
+
+
+class FeatureCard(QWidget):
+    modern_layer_changed = pyqtSignal()
+
+    def __init__(self, workspace: Workspace, chips: Chips) -> None:
+        super().__init__()
+        self._workspace, self._chips = workspace, chips
+        self._place: int | None = None
+        self._uuid = ""
+        self.picture = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        self.picture.setFixedHeight(CHIP_PX)
+        self.facts = label()
+        self.note = QLineEdit(placeholderText="Note (Enter returns to the keys)", maxLength=1_000_000)
+        self.note.editingFinished.connect(self.save_note)
+        self.note.returnPressed.connect(self.note.clearFocus)
+        self.modern = layer_choice(Qgis.LayerFilter.RasterLayer, "No modern imagery")
+        self.modern.setToolTip("Show a second layer beside each chip")
+        self.modern.layerChanged.connect(self._follow_modern_layer)
+        self.survives = choice({None: "Survives?"} | {value: f"Survives: {value}" for value in CHOICES["survives"]})
+        self.survives.activated.connect(lambda: workspace.annotate([self._uuid], survives=self.survives.currentData()))
+        layout = form(self, self.picture, self.facts, self.note, row(self.modern, self.survives))
+        layout.setContentsMargins(0, 0, 0, 0)
+        chips.ready.connect(self._show_picture)
+
+    def show_feature(self, place: int | None) -> None:
+        catalogue = self._workspace.catalogue
+        feature = catalogue.rows[place] if catalogue is not None and place is not None else None
+        key = feature["uuid"] if feature else ""
+        if key != self._uuid:
+            self._place = None
+            self.save_note()
+        self._place, self._uuid = place, key
+        for widget in (self.note, self.survives):
+            widget.setEnabled(feature is not None)
+        self.facts.setText(_facts(feature) if feature else "")
+        if not self.note.isModified():
+            self.note.setText(feature and feature["note"] or "")
+        self.survives.setCurrentIndex(max(self.survives.findData(feature and feature["survives"]), 0))
+        self.picture.clear()
+        self._show_picture(place)
+
+    def save_note(self) -> None:
+        if self.note.isModified() and self._uuid:
+            self.note.setModified(False)
+            self._workspace.annotate([self._uuid], note=self.note.text() or None)
+
+    def _show_picture(self, place: int | None) -> None:
+        if place is not None and place == self._place:
+            self.picture.setPixmap(self._chips.picture(place))
+
+    def _follow_modern_layer(self) -> None:
+        layer = self.modern.currentLayer()
+        self._chips.modern_layer_id = layer.id() if layer else ""
+        self._show_picture(self._place)
+        self.modern_layer_changed.emit()
+
+
+def _facts(feature: Row) -> str:
+    source = "added by hand" if feature["origin"] == "manual" else f"confidence {feature['confidence'] or 0:.2f}"
+    measures = [text.format(feature[name]) for name, text in _MEASURES.items() if feature.get(name)]
+    known = f"known as {feature['register_id']}" if feature["register_id"] else feature["known"]
+    return f"{feature['site_code']}: " + ", ".join(filter(None, (feature["status"], source, *measures, known)))

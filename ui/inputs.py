@@ -1,0 +1,56 @@
+"""QGIS's layers and extents as values that the engine can take to another thread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import shapely
+from qgis.core import QgsCoordinateReferenceSystem, QgsGeometry, QgsRasterLayer
+from qgis.PyQt.QtCore import QVariant
+
+from ..engine.errors import RasterError
+from ..engine.geo import Space
+from ..engine.vectors import Shapes
+
+
+def space_of(crs: QgsCoordinateReferenceSystem) -> Space:
+    return Space.named(crs.toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED)) if crs.isValid() else Space("")
+
+
+def raster_input(layer: QgsRasterLayer | None) -> tuple[str, str]:
+    """What GDAL should open, and the CRS if the user has set another on the layer."""
+    if layer is None:
+        raise RasterError("There is no imagery to search; add a raster layer to the project.")
+    if layer.providerType() != "gdal":
+        raise RasterError(f"{layer.name()} is not a file; save the part you need with Export > Save As, and use that.")
+    overridden = layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()
+    return layer.source(), space_of(layer.crs()).wkt if overridden else ""
+
+
+def shapes_of(name: str, crs: QgsCoordinateReferenceSystem, features: Iterable[Any]) -> Shapes:
+    features = [feature for feature in features if not feature.geometry().isEmpty()]
+    attributes = [
+        {key: None if isinstance(value, QVariant) else value for key, value in feature.attributeMap().items()}
+        for feature in features
+    ]
+    return Shapes(name, space_of(crs), np.array([_shape(feature.geometry()) for feature in features], object), attributes)
+
+
+def visible_extent(canvas: Any) -> Shapes:
+    settings = canvas.mapSettings()
+    view = shapely.Polygon([(corner.x(), corner.y()) for corner in settings.visiblePolygon()])
+    return Shapes("The visible extent", space_of(settings.destinationCrs()), np.array([view]), [{}])
+
+
+def qgis_geometry(shape: Any) -> QgsGeometry:
+    geometry = QgsGeometry()
+    geometry.fromWkb(shape.wkb)
+    return geometry
+
+
+def _shape(geometry: QgsGeometry) -> Any:
+    straight = QgsGeometry(geometry)
+    straight.convertToStraightSegment()
+    return shapely.force_2d(shapely.from_wkb(bytes(straight.asWkb())))

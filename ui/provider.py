@@ -1,0 +1,25 @@
+"""The Processing provider."""
+
+from __future__ import annotations
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from ..engine.detector import bundled_detectors
+from ..engine.resources import resource
+from .algorithms import Detect, Export, Relink, Report
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "vestigia"
+
+    def name(self) -> str:
+        return "Vestigia"
+
+    def icon(self) -> QIcon:
+        return QIcon(str(resource("icon")))
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in (*map(Detect, bundled_detectors()), Detect(), Relink(), Export(), Report()):
+            self.addAlgorithm(algorithm)
