@@ -32,14 +32,17 @@ def run_demo(options: Namespace) -> None:
     print(detect(Request([str(scene)], load_detector("qanat"), output)))
 
     with reading(output) as result:
-        shafts, lines = ([row for row in located(result.table(f"qanat_{kind}")) if stands(row)] for kind in ("points", "lines"))
+        shafts, lines = (
+            [row for row in located(result.table(f"qanat_{kind}")) if stands(row)] for kind in ("points", "lines")
+        )
     figure = Figure((12, 8.4), layout="constrained")
     axes = figure.add_subplot(title="Qanat shafts detected on a generated scene")
     (west, north), (height, width) = CORNER, sample.grey.shape
     axes.imshow(sample.grey, cmap="gray", extent=(west, west + width * PIXEL_M, north - height * PIXEL_M, north))
     for line in lines:
         axes.plot(*line["geometry"].xy, color="#56B4E9", linewidth=0.7)
-    axes.scatter(*centres(geometries(shafts)).T, s=230, facecolors="none", edgecolors="#F0E442")
+    x, y = centres(geometries(shafts)).T
+    axes.scatter(x, y, s=230, facecolors="none", edgecolors="#F0E442")
     axes.set_axis_off()
     figure.savefig(picture, dpi=100)
     print(f"Wrote {output} and {picture}")

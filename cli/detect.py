@@ -20,7 +20,13 @@ def add_commands(commands: Any) -> None:
     add("--detector", required=True, help="a name from `vestigia detectors`, or an .onnx file")
     add("-o", "--output", required=True, type=Path, help="a new or existing result (.gpkg)")
     add("--area", metavar="VECTOR", help="search only inside these polygons")
-    add("--min-confidence", type=confidence, default=STORED_CONFIDENCE, metavar="C", help="lowest to store (%(default)s)")
+    add(
+        "--min-confidence",
+        type=confidence,
+        default=STORED_CONFIDENCE,
+        metavar="C",
+        help="lowest to store (%(default)s)",
+    )
     add("--pixel-size", type=metres, metavar="METRES", help="for a scan that is not georeferenced")
     add("--block-size", type=int, default=DEFAULT_BLOCK_PX, metavar="PX", help="changes memory use, not results")
     add("--device", choices=DEVICES, default="auto")

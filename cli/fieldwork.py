@@ -36,7 +36,9 @@ def run_export(options: Namespace) -> None:
     """Write a result for fieldwork or for publication."""
     from ..engine.field.export import export
 
-    print(export(options.result, options.output, options.status, options.min_confidence, options.basemap, options.public))
+    print(
+        export(options.result, options.output, options.status, options.min_confidence, options.basemap, options.public)
+    )
 
 
 def run_merge(options: Namespace) -> None:

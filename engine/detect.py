@@ -155,7 +155,9 @@ def _save(request: Request, source: Source, findings: Findings, run: Row) -> Sum
         ground = {state: shapely.transform(shape.segmentize(2000), place) for state, shape in findings.ground.items()}
         add_coverage(result, run, ground, findings.failure)
         tidy(result)
-        found = Detections(place(points.xy_m), confidence, points.score, points.diameter_m, polygons_of(ground["searched"]))
+        found = Detections(
+            place(points.xy_m), confidence, points.score, points.diameter_m, polygons_of(ground["searched"])
+        )
         had_features = result.has(f"{detector.name}_points")
         added = merge_points(result, run, found, request.min_confidence)
         lines = relink(result, run) if detector.line_class else None

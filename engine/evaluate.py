@@ -28,7 +28,10 @@ class Score:
 
     def __add__(self, other: Score) -> Score:
         return Score(
-            self.found + other.found, self.false + other.false, self.missed + other.missed, self.area_km2 + other.area_km2
+            self.found + other.found,
+            self.false + other.false,
+            self.missed + other.missed,
+            self.area_km2 + other.area_km2,
         )
 
     @property

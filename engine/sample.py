@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import shapely
 from osgeo import gdal, gdal_array
 from scipy import ndimage
 
 from .files import written_whole
 from .geo import Space, strict_gdal
 from .values import Array
+from .vectors import Shapes
 
 CRS = "EPSG:32638"
 CORNER = (400_000.0, 4_000_000.0)
@@ -26,6 +28,9 @@ class Sample:
     @property
     def shafts(self) -> Array:
         return np.concatenate(self.qanats)
+
+    def labels(self) -> Shapes:
+        return Shapes("The generated shafts", Space.named(CRS), shapely.points(self.shafts), [{}] * len(self.shafts))
 
 
 def generate_sample(width_px: int = 720, height_px: int = 480, seed: int = 0) -> Sample:

@@ -83,7 +83,9 @@ def search(
     inside = shapely.intersects_xy(area, *points.xy_m.T)
     failure = next((block.error for block in blocks if block.error), "")
     ground = _ground(area, windows, blocks, detector.resolution_m)
-    return Findings(points[inside], confidence(points, detector)[inside], ground, failure, session, len(blocks) < len(windows))
+    return Findings(
+        points[inside], confidence(points, detector)[inside], ground, failure, session, len(blocks) < len(windows)
+    )
 
 
 def _ground(area: Any, windows: list[Window], blocks: list[Block], resolution_m: float) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import shapely
 from osgeo import gdal
 
 from .errors import RasterError, reason
-from .geo import Space, strict_gdal
+from .geo import strict_gdal
 from .grid import Window
 from .raster import Raster, open_dataset, open_raster, read_grey, virtual_xml
 from .resample import resample
@@ -125,7 +125,9 @@ def _join_tiles(rasters: list[Raster], pixel_size_m: float | None, crs: str) -> 
     groups: dict[object, list[Raster]] = defaultdict(list)
     for raster in rasters:
         _, width, _, _, _, height = raster.transform
-        phase = tuple(round(v % 1, 2) % 1 for v in (raster.transform[0] / (width or 1), raster.transform[3] / (height or 1)))
+        phase = tuple(
+            round(v % 1, 2) % 1 for v in (raster.transform[0] / (width or 1), raster.transform[3] / (height or 1))
+        )
         groups[(raster.layout, phase) if raster.is_north_up else raster.uri].append(raster)
     parts = []
     for first, *others in groups.values():

@@ -66,7 +66,7 @@ def export(network: PointNetwork, description: dict[str, Any], path: Path) -> De
 def describe(path: Path, values: dict[str, Any]) -> Detector:
     """Add `values` to the file's metadata."""
     model = onnx.load(path)
-    known = next((json.loads(entry.value) for entry in model.metadata_props if entry.key == METADATA_KEY), {})
+    known = json.loads(next((entry.value for entry in model.metadata_props if entry.key == METADATA_KEY), "{}"))
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps({"format": FORMAT_VERSION} | known | values)})
     onnx.save(model, path)
     return load_detector(path)

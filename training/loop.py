@@ -31,6 +31,7 @@ def train(recipe: Recipe, ground: Ground, checkpoint: Path, log: Callable[[str],
     torch.set_num_threads(workers)
     torch.manual_seed(recipe.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    has_bfloat16 = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
     network = PointNetwork(recipe.widths).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels = [p for name, p in network.named_parameters() if p.ndim == 4 and not name.startswith("head")]
     others = [p for p in network.parameters() if all(p is not kernel for kernel in kernels)]
@@ -53,7 +54,9 @@ def train(recipe: Recipe, ground: Ground, checkpoint: Path, log: Callable[[str],
         network.train()
         batches = DataLoader(Scenes(recipe, ground, hard, epoch), recipe.batch_size, num_workers=workers)
         for step, (images, wanted) in enumerate(_each_twice(batches), epoch * recipe.steps_per_epoch):
-            loss = heat_loss(network(images.to(device)), wanted.to(device))
+            with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16):
+                output = network(images.to(device))
+            loss = heat_loss(output.float(), wanted.to(device))
             loss.backward()
             share = _rate_share(step, recipe.epochs * recipe.steps_per_epoch)
             for optimiser, peak in zip(optimisers, peak_rates, strict=True):

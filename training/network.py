@@ -32,8 +32,7 @@ class LocalContrast(nn.Module):
         # The floor is relative to brightness, so that bit depth makes no difference.
         spread = ((second / weight - mean * mean).clamp(min=0) + (0.008 * mean) ** 2 + 1e-20).sqrt()
         mean, spread = (
-            functional.interpolate(plane, scale_factor=float(ALIGNMENT_PX), mode="bilinear")
-            for plane in (mean, spread)
+            functional.interpolate(plane, scale_factor=float(ALIGNMENT_PX), mode="bilinear") for plane in (mean, spread)
         )
         return torch.cat((((grey - mean) / spread).clamp(-8, 8) * valid, valid), 1)
 
@@ -82,9 +81,11 @@ class PointNetwork(nn.Module):
         self.head.bias = nn.Parameter(torch.tensor([-4.0, 2.0]))
 
     def forward(self, image: Tensor) -> Tensor:
-        prepared = self.prepare(image)
         if self.training:
-            prepared = prepared.contiguous(memory_format=torch.channels_last)
+            with torch.autocast(image.device.type, enabled=False):  # a variance needs full precision
+                prepared = self.prepare(image).contiguous(memory_format=torch.channels_last)
+        else:
+            prepared = self.prepare(image)
         levels = [self.stem(prepared).relu_()]
         for down in self.downs:
             levels.append(down(levels[-1]))

@@ -28,7 +28,7 @@ class Scenes(Dataset[tuple[Image, Image]]):
         recipe = self.recipe
         rng = np.random.default_rng((recipe.seed, self.epoch, index))
         if self.hard and rng.random() < recipe.hard_ground_share:
-            spot = self.hard[rng.integers(len(self.hard))]
+            spot = self.hard[int(rng.integers(len(self.hard)))]
         else:
             spot = self.ground.random_spot(rng)
         patch = self.ground.patch(spot, recipe.scene_px, recipe.resolution_m, rng)

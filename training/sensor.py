@@ -11,7 +11,9 @@ from numpy.random import Generator
 from .noise import Image, blur, log_uniform, smooth_noise
 
 
-def photograph(scene: Image, metered: Image, resolution_m: float, pixel_m: float, grain: float, rng: Generator) -> Image:
+def photograph(
+    scene: Image, metered: Image, resolution_m: float, pixel_m: float, grain: float, rng: Generator
+) -> Image:
     """`scene` (reflectance) as an 8-bit product of `pixel_m`, back on the detector's grid.
 
     The exposure is set for `metered`, so that two scenes can share it.

@@ -27,7 +27,9 @@ class CheckPanel(QWidget):
         self.accuracy_button = button("Check accuracy", self._check_accuracy, "Judge a random sample, one by one")
         self.redraw_button = button("New sample", self._draw, "Replace the sample, for example after another run")
         self.register_layer = layer_choice(Qgis.LayerFilter.HasGeometry, "A file")
-        self.register_file = file_choice("Register (*.csv *.tsv *.txt *.gpkg *.shp *.geojson *.kml);;All files (*)", False)
+        self.register_file = file_choice(
+            "Register (*.csv *.tsv *.txt *.gpkg *.shp *.geojson *.kml);;All files (*)", False
+        )
         self.register_crs = QgsProjectionSelectionWidget()
         self.register_crs.setOptionVisible(QgsProjectionSelectionWidget.CrsOption.CrsNotSet, True)
         self.register_crs.setNotSetText("The result's")

@@ -31,7 +31,12 @@ class Dock(QgsDockWidget):
         self.result.fileChanged.connect(self._open_chosen)
 
         self.tabs = QTabWidget()
-        for title, panel in (("Detect", self.detect), ("Review", self.review), ("Check", self.check), ("Field", self.field)):
+        for title, panel in (
+            ("Detect", self.detect),
+            ("Review", self.review),
+            ("Check", self.check),
+            ("Field", self.field),
+        ):
             scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
             scroll.setWidget(panel)
             self.tabs.addTab(scroll, title)

@@ -57,7 +57,11 @@ class EditBar(QWidget):
                     request.setSubsetOfAttributes(["uuid"], layer.fields())
                     uuids += [f["uuid"] for f in layer.getSelectedFeatures(request) if f["uuid"] and f.id() > 0]
         if not uuids:
-            hints = {"line": "go to a feature on a line", "selection": "select saved features", "above": "lower the slider"}
+            hints = {
+                "line": "go to a feature on a line",
+                "selection": "select saved features",
+                "above": "lower the slider",
+            }
             workspace.warn(f"There is nothing to decide; {hints[scope]} first.")
             return
 
@@ -69,7 +73,8 @@ class EditBar(QWidget):
 
     def _draw_line(self) -> None:
         workspace = self._workspace
-        layer = workspace.catalogue and result_layers(workspace.path).get(f"{workspace.catalogue.detector}_lines")
+        catalogue = workspace.catalogue
+        layer = result_layers(workspace.path).get(f"{catalogue.detector}_lines") if catalogue else None
         if layer is None:
             workspace.warn("The project has no line layer of this result; open the result again.")
             return

@@ -12,7 +12,12 @@ from .chips import CHIP_PX, Chips
 from .widgets import choice, form, label, layer_choice, row
 from .workspace import Workspace
 
-_MEASURES = {"diameter_m": "{:.0f} m wide", "length_m": "{:,.0f} m long", "area_m2": "{:,.0f} m²", "line_order": "no. {} on its line"}
+_MEASURES = {
+    "diameter_m": "{:.0f} m wide",
+    "length_m": "{:,.0f} m long",
+    "area_m2": "{:,.0f} m²",
+    "line_order": "no. {} on its line",
+}
 
 
 class FeatureCard(QWidget):

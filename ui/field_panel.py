@@ -47,7 +47,12 @@ class FieldPanel(QWidget):
         self.public_report = QCheckBox("For publication")
         self.report_button = button("Write report", self._report)
         self.status = label()
-        export_rows = ("As", self.format), row(*self.statuses.values()), ("Basemap", self.basemap), ("Save to", self.output)
+        export_rows = (
+            ("As", self.format),
+            row(*self.statuses.values()),
+            ("Basemap", self.basemap),
+            ("Save to", self.output),
+        )
         form(
             self,
             group("Export", *export_rows, self.export_button),
@@ -91,7 +96,9 @@ class FieldPanel(QWidget):
             self._workspace.warn(error)
             return
         public = ending == "_public.gpkg"
-        self._workspace.rework("Exporting", lambda path: export(path, output, statuses, threshold, basemap, public), self._tell)
+        self._workspace.rework(
+            "Exporting", lambda path: export(path, output, statuses, threshold, basemap, public), self._tell
+        )
 
     def _merge(self) -> None:
         if not self.field_file.filePath():

@@ -54,14 +54,16 @@ class Gallery(QDialog):
         self.view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.view.doubleClicked.connect(lambda index: self.chosen.emit(self.model.places[index.row()]))
         actions = {status: (verb, partial(self._decide, status)) for status, verb in VERBS.items()}
-        actions["undo"] = ("Undo", workspace.undo)
+        actions["undo"] = ("Undo", partial(workspace.undo))
         buttons = [button(f"{text} ({KEYS[name]})", action) for name, (text, action) in actions.items()]
         for name, (_, action) in actions.items():
             shortcut(KEYS[name], self, action)
         self.survives = choice({None: "Survives today…"} | {value: value for value in CHOICES["survives"]})
         self.survives.activated.connect(self._record_survival)
         layout = QVBoxLayout(self)
-        layout.addWidget(label("Select with a drag, Ctrl or Shift, then decide. Double-click a chip to see it on the map."))
+        layout.addWidget(
+            label("Select with a drag, Ctrl or Shift, then decide. Double-click a chip to see it on the map.")
+        )
         layout.addWidget(self.view)
         layout.addLayout(row(*buttons, self.survives))
         self.resize(1020, 620)

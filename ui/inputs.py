@@ -35,7 +35,9 @@ def shapes_of(name: str, crs: QgsCoordinateReferenceSystem, features: Iterable[A
         {key: None if isinstance(value, QVariant) else value for key, value in feature.attributeMap().items()}
         for feature in features
     ]
-    return Shapes(name, space_of(crs), np.array([_shape(feature.geometry()) for feature in features], object), attributes)
+    return Shapes(
+        name, space_of(crs), np.array([_shape(feature.geometry()) for feature in features], object), attributes
+    )
 
 
 def visible_extent(canvas: Any) -> Shapes:

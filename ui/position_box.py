@@ -56,11 +56,13 @@ class PositionBox(QWidget):
         self.error.setValue(run.get("position_error_m") or 0)
 
     def _describe(self) -> None:
-        source_id, date, error_m = self.source.currentData(), self.date.text().strip() or None, self.error.value() or None
-        run, path = self._sources.get(source_id), self._workspace.path
-        if run is not None and (date, error_m) != (run["imagery_date"], run["position_error_m"]):
-            if self._workspace.attempt(lambda: describe_imagery(path, source_id, date, error_m)):
-                run.update(imagery_date=date, position_error_m=error_m)
+        source_id, path = self.source.currentData(), self._workspace.path
+        date, error_m = self.date.text().strip() or None, self.error.value() or None
+        run = self._sources.get(source_id)
+        if run is None or (date, error_m) == (run["imagery_date"], run["position_error_m"]):
+            return
+        if self._workspace.attempt(lambda: describe_imagery(path, source_id, date, error_m)):
+            run.update(imagery_date=date, position_error_m=error_m)
 
     def _pick(self, xy: Array) -> None:
         self._clicks.append(xy)
@@ -73,7 +75,11 @@ class PositionBox(QWidget):
 
     def _show_clicks(self) -> None:
         pairs, half = divmod(len(self._clicks), 2)
-        step = "Now click where it really is." if half else "Click a place on the misplaced imagery, then where it really is."
+        step = (
+            "Now click where it really is."
+            if half
+            else "Click a place on the misplaced imagery, then where it really is."
+        )
         self.hint.setText(f"{step} One pair shifts, three or more warp. So far: {counted(pairs, 'pair')}.")
         self.apply_button.setEnabled(pairs > 0)
         self.overlay.hide()
@@ -83,7 +89,9 @@ class PositionBox(QWidget):
 
     def _apply(self) -> None:
         source_id, points = self.source.currentData(), np.reshape(self._clicks[: len(self._clicks) // 2 * 2], (-1, 4))
-        self._workspace.rework("Moving features", lambda path: correct(path, source_id, points), lambda _: self._clear())
+        self._workspace.rework(
+            "Moving features", lambda path: correct(path, source_id, points), lambda _: self._clear()
+        )
 
     def _undo(self) -> None:
         source_id = self.source.currentData()

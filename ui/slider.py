@@ -21,7 +21,7 @@ class ConfidenceSlider(QWidget):
         self.slider.setRange(round(100 * STORED_CONFIDENCE), 100)
         self.slider.setValue(round(100 * OPERATING_CONFIDENCE))
         self.slider.valueChanged.connect(lambda: self.update())
-        self._counts = np.zeros(1)
+        self._counts: Array = np.zeros(1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, _HISTOGRAM_PX, 0, 0)
         layout.addWidget(self.slider)

@@ -27,7 +27,9 @@ def add_basemap(selection: Selection, uri: str, bounds: Sequence[float], path: P
     selection.require_georeferencing("a basemap")
     raster, space = open_raster(uri), selection.space
     metric = space.metric_near(np.reshape(bounds, (2, 2)))
-    frame_m = space.shapes_to(metric, shapely.envelope(shapely.multipoints(np.reshape(bounds, (2, 2))))).buffer(MARGIN_M)
+    frame_m = space.shapes_to(metric, shapely.envelope(shapely.multipoints(np.reshape(bounds, (2, 2))))).buffer(
+        MARGIN_M
+    )
     if not frame_m.intersects(raster.space.shapes_to(metric, raster.outline())):
         raise RasterError(f"{raster.name} does not cover the exported features; choose another basemap.")
     west, south, east, north = frame_m.bounds

@@ -43,4 +43,6 @@ def export(
             draft.write_bytes(WRITERS[suffix](selection))
     layers = [layer for layer in selection.layers if for_field or layer.kind != "polygons"]
     written = ", ".join(counted(len(layer.rows), layer.kind[:-1]) for layer in layers)
-    return f"Wrote {written} to {output}." + ("" if selection.space.wkt else " It has no WGS 84 positions: the scan has none.")
+    return f"Wrote {written} to {output}." + (
+        "" if selection.space.wkt else " It has no WGS 84 positions: the scan has none."
+    )

@@ -38,9 +38,13 @@ class FieldFile:
 
     @property
     def is_edited(self) -> bool:
-        now = {name: [{k: v for k, v in row.items() if k != "fid"} for row in rows] for name, rows in self.layers.items()}
+        now = {
+            name: [{k: v for k, v in row.items() if k != "fid"} for row in rows] for name, rows in self.layers.items()
+        }
         then = {name: list(rows.values()) for name, rows in self.exported.items()}
-        return bool(self.visits or self.other_layers) or any(now.get(name, []) != then.get(name, []) for name in now | then)
+        return bool(self.visits or self.other_layers) or any(
+            now.get(name, []) != then.get(name, []) for name in now | then
+        )
 
 
 def plain(row: Row) -> Row:
@@ -68,7 +72,11 @@ def write_field_file(selection: Selection, path: Path, basemap: str) -> None:
             stored = ({name: value for name, value in plain(row).items() if name != "fid"} for row in table.rows())
             exported.insert({"export_id": export_id, "layer": layer.name, "feature": json.dumps(row)} for row in stored)
             layers.append(MapLayer(layout, style, has_visits=True))
-        defaults = {"uuid": "uuid('WithoutBraces')", "visited": "true", "visit_date": "format_date(now(), 'yyyy-MM-dd')"}
+        defaults = {
+            "uuid": "uuid('WithoutBraces')",
+            "visited": "true",
+            "visit_date": "format_date(now(), 'yyyy-MM-dd')",
+        }
         for layout, style in ((COVERAGE, [coverage_renderer()]), (VISITS, form(defaults, list(VISIT)))):
             file.ensure(layout, qml(style))
             layers.append(MapLayer(layout, style))

@@ -58,7 +58,9 @@ def merge_field_file(path: Path, field_path: Path) -> Merged:
         tidy(result)
         conflicts = len(result.rows(FIELD_CHANGES, state="conflict"))
     counts = merge.counts
-    return Merged(counts["changes"], counts[ADDED], counts["visits"], conflicts, sorted(merge.missing), file.other_layers)
+    return Merged(
+        counts["changes"], counts[ADDED], counts["visits"], conflicts, sorted(merge.missing), file.other_layers
+    )
 
 
 def _identifier(*parts: Any) -> str:
@@ -75,7 +77,9 @@ class _Merge:
         known = {row["feature_uuid"] for row in result.rows(OBSERVATIONS)}.union(*self._office.values())
         exported = {key for rows in file.exported.values() for key in rows}
         if exported and not exported & known:
-            raise ResultError(f"{file.path.name} was not exported from {result.path.name}; open the result it came from.")
+            raise ResultError(
+                f"{file.path.name} was not exported from {result.path.name}; open the result it came from."
+            )
         self._log, self._visits = result.ensure(FIELD_CHANGES), result.ensure(VISITS)
         changes = self._log.rows()
         self._seen = {row["change_id"] for row in changes}
@@ -188,6 +192,16 @@ class _Merge:
         version = _identifier(visit_id, values)
         if version not in self._seen:  # so that an older copy of the file does not undo a newer one
             self._seen.add(version)
-            self._log.insert([{"change_id": version, "file": self.file.path.name, "feature_uuid": key, "field": "(visit)", "state": "taken"}])
+            self._log.insert(
+                [
+                    {
+                        "change_id": version,
+                        "file": self.file.path.name,
+                        "feature_uuid": key,
+                        "field": "(visit)",
+                        "state": "taken",
+                    }
+                ]
+            )
             self._visits.update([values | {"fid": self._known_visits[visit_id]["fid"]}])
         return values

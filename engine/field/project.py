@@ -43,9 +43,7 @@ def store_project(file: Result, layers: Sequence[MapLayer], bounds: Sequence[flo
 def _project(file: Result, layers: Sequence[MapLayer], bounds: Sequence[float], with_basemap: bool) -> Element:
     here = f"./{file.path.name}"
     maps = [
-        _map_layer(
-            layer.layout.name, f"{here}|layername={layer.layout.name}", "ogr", "vector", file.space, layer.style
-        )
+        _map_layer(layer.layout.name, f"{here}|layername={layer.layout.name}", "ogr", "vector", file.space, layer.style)
         for layer in layers
     ]
     if with_basemap:

@@ -23,7 +23,10 @@ def public_rows(layer: Layer) -> list[Row]:
     """Each point at the centre of its cell, sorted so that the order tells nothing either."""
     rows = sorted(
         (
-            *(round((math.floor(row[axis] / GRID_DEGREES) + 0.5) * GRID_DEGREES, 6) for axis in ("longitude", "latitude")),
+            *(
+                round((math.floor(row[axis] / GRID_DEGREES) + 0.5) * GRID_DEGREES, 6)
+                for axis in ("longitude", "latitude")
+            ),
             layer.feature_class,  # a feature's own class is text that a user can type into
             row["status"],
             round(row["confidence"] or 0, 1),
@@ -38,5 +41,7 @@ def write_public_file(selection: Selection, path: Path) -> int:
     layers = [layer for layer in selection.layers if layer.kind == "points"]
     with creating(path, wgs84(), PUBLIC_FILE) as file:
         for layer in layers:
-            file.ensure(Layout(layer.name, "Point", _FIELDS), qml([status_renderer("points")])).insert(public_rows(layer))
+            file.ensure(Layout(layer.name, "Point", _FIELDS), qml([status_renderer("points")])).insert(
+                public_rows(layer)
+            )
     return sum(len(layer.rows) for layer in layers)

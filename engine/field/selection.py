@@ -61,8 +61,12 @@ def select(
             if kind == "lines":
                 shafts = result.table(f"{detector}_points").rows(["line_uuid", "status"])
                 alive = {shaft["line_uuid"] for shaft in shafts if shaft["status"] != "rejected"}
-                rows = [row for row in rows if row["uuid"] in alive or row["status"] != "pending" or not is_as_linked(row)]
-            fields = {name: type_ for name, type_ in table.fields.items() if name not in _INTERNAL_FIELDS} | ADDED_FIELDS
+                rows = [
+                    row for row in rows if row["uuid"] in alive or row["status"] != "pending" or not is_as_linked(row)
+                ]
+            fields = {
+                name: type_ for name, type_ in table.fields.items() if name not in _INTERNAL_FIELDS
+            } | ADDED_FIELDS
             feature_class = result.detectors()[detector]["line_class" if kind == "lines" else "detector_class"]
             layers.append(Layer(table.name, feature_class, fields, _completed(result, rows, fields)))
         return Selection(path, result.space, layers, result.rows(COVERAGE))

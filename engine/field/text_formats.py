@@ -39,7 +39,9 @@ def to_kml(selection: Selection) -> bytes:
     parts = [node("name", text=selection.result.stem)]
     for status, (colour, _, _) in STATUS_LOOKS.items():
         tint = node("color", text=f"ff{colour[5:7]}{colour[3:5]}{colour[1:3]}")
-        parts.append(node("Style", node("IconStyle", tint), node("LineStyle", tint, node("width", text="2")), id=status))
+        parts.append(
+            node("Style", node("IconStyle", tint), node("LineStyle", tint, node("width", text="2")), id=status)
+        )
     for kind, row, places in _in_degrees(selection):
         coordinates = node("coordinates", text=" ".join(f"{x},{y}" for x, y in places))
         parts.append(

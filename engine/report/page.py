@@ -77,7 +77,9 @@ def _section(result: Result, run: Row, layers: list[Layer], public: bool) -> str
     parts.append(f"<p>Pending counts from confidence {OPERATING_CONFIDENCE} up. Decided in bulk: {bulk:,}.</p>")
     sample = result.rows(SAMPLE, layer=points.name)
     features = {row["uuid"]: row for row in result.table(points.name).rows(["uuid", "status", "bulk"])}
-    accuracy = str(estimate(sample, features)) if sample else "No random sample has been judged, so precision is unknown."
+    accuracy = (
+        str(estimate(sample, features)) if sample else "No random sample has been judged, so precision is unknown."
+    )
     parts.append(f"<h3>Accuracy</h3><p>{escape(accuracy)} Missed features are not measured.</p>")
     if not public:
         parts.append(_chips(result, points, imagery))
@@ -148,9 +150,11 @@ def _method(result: Result, run: Row, public: bool) -> str:
         f"(SHA-256 {run['detector_hash'][:12]}).",
         f"The imagery was resampled to {settings['resolution_m']:g} m"
         + (", and the network's output was averaged over eight flips and rotations." if settings["thorough"] else "."),
-        run["line_class"] and "Detections were linked into lines by spacing, direction and size, which informs their confidence.",
-        f"Candidates were stored from confidence {settings['min_confidence']:g} and are counted from {OPERATING_CONFIDENCE}.",
-        control_points and f"Positions were corrected from {counted(control_points, 'control point')}.",
+        run["line_class"]
+        and "Detections were linked into lines by spacing, direction and size, which informs their confidence.",
+        f"Candidates were stored from confidence {settings['min_confidence']:g} "
+        f"and are counted from {OPERATING_CONFIDENCE}.",
+        f"Positions were corrected from {counted(control_points, 'control point')}." if control_points else "",
         run["outcome"] != "complete" and f"This run was {run['outcome']}, so part of its area was not searched.",
         f"Evidence for the detector: {run['evidence']}",
     ]

@@ -47,7 +47,9 @@ def overview(ground_m: Any, features: Sequence[tuple[str, Any]], backdrop: Sourc
     rings = shapely.get_rings(shapely.get_parts(ground_m.simplify(resolution_m)))
     parts = [f'<path d="{"".join(path(ring) + "Z" for ring in rings)}" fill="#777" fill-rule="evenodd"/>']
     if backdrop is not None and backdrop.footprint.area / backdrop.pixel_m**2 < _MOST_BACKDROP_PIXELS:
-        parts.append(f'<image width="{width}" height="{height}" href="{_data_uri(backdrop.read(window, resolution_m))}"/>')
+        parts.append(
+            f'<image width="{width}" height="{height}" href="{_data_uri(backdrop.read(window, resolution_m))}"/>'
+        )
         parts.append(parts[0].replace('fill="#777"', 'fill="none" stroke="#fff" stroke-dasharray="6 4"'))
     for status, (colour, _, _) in STATUS_LOOKS.items():
         shapes = [shape for said, shape in features if said == status]
@@ -55,7 +57,9 @@ def overview(ground_m: Any, features: Sequence[tuple[str, Any]], backdrop: Sourc
         dots = "".join(sorted({path(shape) + "h0" for shape in shapes if shape.geom_type == "Point"}))
         cap = "square" if status == "accepted" else "round"
         for shape, stroke, size in ((lines, colour, 1), (dots, "#000", 7), (dots, colour, 4.5)):
-            parts.append(f'<path d="{shape}" fill="none" stroke="{stroke}" stroke-width="{size}" stroke-linecap="{cap}"/>')
+            parts.append(
+                f'<path d="{shape}" fill="none" stroke="{stroke}" stroke-width="{size}" stroke-linecap="{cap}"/>'
+            )
     bar_m = 10 ** np.floor(np.log10(width * resolution_m / 2))
     label = f"{bar_m / 1000:g} km" if bar_m >= 1000 else f"{bar_m:g} m"
     parts.append(f'<path d="M0,{height + 12}h{bar_m / resolution_m:.0f}" stroke="#000" stroke-width="4"/>')
@@ -76,13 +80,16 @@ def grid_map(rows: Sequence[Row]) -> str:
         parts.append(
             f'<g transform="translate({left} {top})" text-anchor="middle">'
             f'<rect width="{size}" height="{size}" fill="#cfe8f7" stroke="#fff"/>'
-            f'<text x="65" y="65" font-size="28">{count:,}</text><text x="65" y="92" font-size="13">{y:.2f}°, {x:.2f}°</text></g>'
+            f'<text x="65" y="65" font-size="28">{count:,}</text>'
+            f'<text x="65" y="92" font-size="13">{y:.2f}°, {x:.2f}°</text></g>'
         )
-    return _svg(*((round(span / GRID_DEGREES) + 1) * size for span in (east - west, north - south)), parts)
+    width, height = ((round(span / GRID_DEGREES) + 1) * size for span in (east - west, north - south))
+    return _svg(width, height, parts)
 
 
 def _svg(width: int, height: int, parts: list[str]) -> str:
-    return f'<svg viewBox="0 0 {width} {height}" width="{width}" role="img" aria-label="Overview map">{"".join(parts)}</svg>'
+    opening = f'<svg viewBox="0 0 {width} {height}" width="{width}" role="img" aria-label="Overview map">'
+    return f"{opening}{''.join(parts)}</svg>"
 
 
 @strict_gdal()
@@ -92,5 +99,7 @@ def _data_uri(grey: Array) -> str:
     stretched = np.where(known, (grey - low) / max(high - low, 1e-12), 1).clip(0, 1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "picture.jpg"
-        gdal.GetDriverByName("JPEG").CreateCopy(str(path), gdal_array.OpenArray((255 * stretched).astype(np.uint8))).Close()
+        gdal.GetDriverByName("JPEG").CreateCopy(
+            str(path), gdal_array.OpenArray((255 * stretched).astype(np.uint8))
+        ).Close()
         return "data:image/jpeg;base64," + base64.b64encode(path.read_bytes()).decode()

@@ -23,7 +23,8 @@ STANDING = ("status", "confidence", "superseded")
 def new_identities(table: Table, count: int) -> list[Row]:
     first = table.next_fid()
     return [
-        {"fid": fid, "uuid": str(uuid.uuid4()), "site_code": site_code(table, fid)} for fid in range(first, first + count)
+        {"fid": fid, "uuid": str(uuid.uuid4()), "site_code": site_code(table, fid)}
+        for fid in range(first, first + count)
     ]
 
 
@@ -68,7 +69,9 @@ def tidy(result: Result, fids: Collection[int] | None = None) -> None:
         _adopt(result, table, only)
         kind = split_name(table.name)[1]
         if kind != "points":
-            name, measure = ("length_m", result.space.lengths_m) if kind == "lines" else ("area_m2", result.space.areas_m2)
+            name, measure = (
+                ("length_m", result.space.lengths_m) if kind == "lines" else ("area_m2", result.space.areas_m2)
+            )
             rows = located(table, [name], **only)
             values = measure(geometries(rows)).round(2).tolist()
             table.update(changes(row, {name: value}) for row, value in zip(rows, values, strict=True))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import Any
 
 from osgeo import gdal
 
@@ -43,7 +44,7 @@ class Result:
     def ensure_features(self, detector: str, kind: str, feature_class: str) -> Table:
         return self.ensure(feature_layout(detector, kind), feature_style(kind, feature_class))
 
-    def rows(self, layout: Layout, **equal: object) -> list[Row]:
+    def rows(self, layout: Layout, **equal: Any) -> list[Row]:
         """Nothing, if the table has not been needed yet."""
         return self.table(layout.name).rows(**equal) if self.has(layout.name) else []
 
@@ -160,5 +161,3 @@ def _check_role(path: Path, metadata: Mapping[str, str], role: str) -> None:
         raise ResultError(f"{path.name} is {what} a Vestigia {role}; choose another file.")
     if int(metadata[_FORMAT]) > FORMAT_VERSION:
         raise ResultError(f"{path.name} was written by a newer Vestigia; update the plugin.")
-
-

@@ -49,7 +49,8 @@ def merge_points(result: Result, run: Row, found: Detections, min_confidence: fl
     matches = _match(result.space, found, run, features, seen)
 
     columns = found.xy.tolist(), found.confidence.round(4).tolist(), found.diameter_m.round(2).tolist()
-    added, updated, first_seen, seen_again = [], [], [], []
+    added: list[Row] = []
+    updated, first_seen, seen_again = [], [], []
     is_new = [index not in matches and value >= min_confidence for index, value in enumerate(found.confidence)]
     identities = iter(new_identities(table, sum(is_new)))
     places = shapely.points(found.xy)

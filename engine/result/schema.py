@@ -20,7 +20,14 @@ class Layout:
 
 
 DECISION: Fields = {"status": str, "reviewer": str, "reviewed_at": str, "bulk": bool}
-VISIT: Fields = {"visited": bool, "confirmed": str, "condition": str, "visit_date": str, "photo": str, "field_notes": str}
+VISIT: Fields = {
+    "visited": bool,
+    "confirmed": str,
+    "condition": str,
+    "visit_date": str,
+    "photo": str,
+    "field_notes": str,
+}
 _FEATURE: Fields = {
     "uuid": str,
     "site_code": str,

@@ -132,7 +132,10 @@ def form(defaults: Mapping[str, str], shown: Sequence[str] = (), relation: str =
         **{name: ("ValueMap", {"map": [{value: value} for value in values]}) for name, values in CHOICES.items()},
         "visited": ("CheckBox", {}),
         "visit_date": ("DateTime", date),
-        "photo": ("ExternalResource", {"DocumentViewer": 1, "RelativeStorage": 1, "FileWidget": True, "FileWidgetButton": True}),
+        "photo": (
+            "ExternalResource",
+            {"DocumentViewer": 1, "RelativeStorage": 1, "FileWidget": True, "FileWidgetButton": True},
+        ),
         "field_notes": ("TextEdit", {"IsMultiline": True}),
     }
     setups = (
@@ -150,7 +153,8 @@ def form(defaults: Mapping[str, str], shown: Sequence[str] = (), relation: str =
     if shown:
         items = [node("attributeEditorField", name=name, showLabel=1) for name in shown]
         if relation:
-            items.append(node("attributeEditorRelation", name=relation, relation=relation, label="Further visits", showLabel=1))
+            editor = {"relationWidgetTypeId": "relation_editor", "label": "Further visits", "showLabel": "1"}
+            items.append(node("attributeEditorRelation", name=relation, relation=relation, **editor))
         parts += [node("editorlayout", text="tablayout"), node("attributeEditorForm", *items)]
     return parts
 
@@ -166,7 +170,7 @@ def _option(value: Any, **name: str) -> Element:
 
 
 def _symbol_layer(kind: str, **properties: Any) -> Element:
-    return node("layer", _option(properties), **{"class": kind, "enabled": "1"})  # type: ignore[arg-type]
+    return node("layer", _option(properties), **{"class": kind, "enabled": "1"})
 
 
 def _marker(colour: str, shape: str) -> list[Element]:

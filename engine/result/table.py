@@ -112,7 +112,11 @@ class Table:
         definition = self._layer.GetLayerDefn()
         setters = {str: ogr.Feature.SetFieldString, int: ogr.Feature.SetFieldInteger64}
         slots = {
-            name: (definition.GetFieldIndex(name), setters.get(kind, ogr.Feature.SetField), int if kind is bool else kind)
+            name: (
+                definition.GetFieldIndex(name),
+                setters.get(kind, ogr.Feature.SetField),
+                int if kind is bool else kind,
+            )
             for name, kind in self.fields.items()
         }
         for row in rows:

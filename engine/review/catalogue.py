@@ -45,7 +45,11 @@ class Catalogue:
             self.conflicts = len(result.rows(FIELD_CHANGES, state="conflict"))
             self._onto_imagery = {key: correction(result, key, inverse=True) for key in sources(result)}
             points = result.table(f"{self.detector}_points")
-            shafts = self.rows if self.kind == "points" else points.rows(["uuid", "line_uuid", "line_order", "status", "bulk"])
+            shafts = (
+                self.rows
+                if self.kind == "points"
+                else points.rows(["uuid", "line_uuid", "line_order", "status", "bulk"])
+            )
         self._shafts = {row["uuid"]: row for row in shafts}
         self._tabulate()
         self._metric = self.space.metric_near(self._xy)
@@ -95,7 +99,10 @@ class Catalogue:
         line = self.rows[place]["uuid"] if self.kind == "lines" else self._shaft(place).get("line_uuid")
         if line is None:
             return []
-        return [line, *(key for key, row in self._shafts.items() if row["line_uuid"] == line and not decided_singly(row))]
+        return [
+            line,
+            *(key for key, row in self._shafts.items() if row["line_uuid"] == line and not decided_singly(row)),
+        ]
 
     def run_of(self, place: int) -> Row:
         return self.runs.get(self.rows[place]["run_id"]) or self.runs[max(self.runs)]

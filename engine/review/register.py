@@ -63,7 +63,7 @@ def compare_with_register(path: Path, register: Shapes, radius_m: float = MATCH_
                 "check its CRS and the order of its coordinates."
             )
         names, sites_m = names[near], own.shapes_to(metric, register.geometries[near])
-        tree, found, counts = shapely.STRtree(sites_m), np.zeros(len(sites_m), bool), [0, 0]
+        tree, found, known, new = shapely.STRtree(sites_m), np.zeros(len(sites_m), bool), 0, 0
         for table in result.feature_tables():
             rows = located(table, STANDING)
             shapes_m = result.space.shapes_to(metric, geometries(rows))
@@ -77,8 +77,8 @@ def compare_with_register(path: Path, register: Shapes, radius_m: float = MATCH_
             if table.name.endswith("_points"):
                 standing = np.array([stands(row) for row in rows], bool)
                 found[tree.query(shapes_m[standing], "dwithin", radius_m)[1]] = True
-                known = int(standing[feature].sum())
-                counts = [counts[0] + known, counts[1] + int(standing.sum()) - known]
+                known += int(standing[feature].sum())
+                new += int(np.delete(standing, feature).sum())
         searched = shapely.intersects(ground_m, sites_m)
         missed = searched & ~found
         table = result.ensure(MISSED, missed_style())
@@ -88,7 +88,7 @@ def compare_with_register(path: Path, register: Shapes, radius_m: float = MATCH_
             {"register": register.name, "register_id": name, "geometry": place}
             for name, place in zip(names[missed], places, strict=True)
         )
-    return Agreement(*counts, names[missed].tolist(), len(near) - int(searched.sum()))
+    return Agreement(known, new, names[missed].tolist(), len(near) - int(searched.sum()))
 
 
 def _name(attributes: dict[str, object], number: int) -> str:

@@ -51,7 +51,9 @@ def _plants(canvas: Canvas, xy_m: Image, crown_m: float, variety: float, tallnes
     radii_m = 0.5 * crown_m * np.exp(rng.normal(0, variety, len(xy_m)))
     for (x, y), radius in zip((xy_m * 8).astype(int).tolist(), radii_m.tolist(), strict=True):
         axes = (int(8 * radius), int(8 * radius * rng.uniform(0.7, 1)))
-        cv2.ellipse(crowns, (x, y), axes, rng.uniform(0, 180), 0, 360, (int(rng.integers(180, 256)),), -1, cv2.LINE_8, 3)
+        cv2.ellipse(
+            crowns, (x, y), axes, rng.uniform(0, 180), 0, 360, (int(rng.integers(180, 256)),), -1, cv2.LINE_8, 3
+        )
     cover = blur(crowns.astype(np.float32) / 255, 0.6)
     canvas.tint(_WHOLE, 1 - rng.uniform(0.35, 0.9) * cover)
     canvas.heap(_WHOLE, tallness * crown_m * cover * blur(cover, crown_m / 5))

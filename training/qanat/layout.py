@@ -94,9 +94,7 @@ def random_system(rng: Generator, size_m: float, pixel_m: float) -> list[Qanat]:
         through = through + aside_m * np.array((-forward[1], forward[0]))
     if rng.random() < 0.2 and len(qanats[0].xy_m):
         heading = course.heading + rng.choice((-1, 1)) * rng.uniform(0.4, 1.1)
-        start_m = rng.choice(qanats[0].xy_m) + course.spacing_m * np.array(
-            (math.cos(heading), math.sin(heading))
-        )
+        start_m = rng.choice(qanats[0].xy_m) + course.spacing_m * np.array((math.cos(heading), math.sin(heading)))
         qanats.append(trace(rng, replace(course, heading=heading), start_m, int(rng.integers(4, 14)), look))
     return qanats
 

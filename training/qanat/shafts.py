@@ -90,7 +90,9 @@ def draw_shaft(canvas: Canvas, x_m: float, y_m: float, diameter_m: float, look: 
     stamp = canvas.stamp(x_m, y_m, radius_m * (2.1 if look.damp_rim else 1.8), rng.uniform(0, math.tau))
     if stamp is None:
         return
-    stretch, strength, size, depth = np.exp(rng.normal(0, (0.13 if look.kind == "blob" else 0.08, 0.22, 0.16, 0.3))).tolist()
+    stretch, strength, size, depth = np.exp(
+        rng.normal(0, (0.13 if look.kind == "blob" else 0.08, 0.22, 0.16, 0.3))
+    ).tolist()
     along, across = stamp.along / (radius_m * stretch), stamp.across * (stretch / radius_m)
     radius = np.sqrt(along * along + across * across) * (1 + look.raggedness * stamp.roughness)
     heap = ramp((1 - radius) / look.softness + 0.5)
