@@ -18,7 +18,7 @@ def add_commands(commands: Any) -> None:
     add("-o", "--output", required=True, type=Path, help="a .gpkg, .gpx, .kml or .csv file")
     add("--status", nargs="+", choices=EXPORTED_STATUSES, default=EXPORTED_STATUSES)
     add("--min-confidence", type=confidence, default=OPERATING_CONFIDENCE, metavar="C", help="for pending features")
-    add("--basemap", default="", metavar="RASTER", help="imagery to clip into the GeoPackage")
+    add("--basemap", metavar="RASTER", help="imagery to clip into the GeoPackage")
     add("--public", action="store_true", help=_PUBLIC)
 
     add = add_command(commands, "merge", run_merge).add_argument
@@ -35,10 +35,10 @@ def add_commands(commands: Any) -> None:
 def run_export(options: Namespace) -> None:
     """Write a result for fieldwork or for publication."""
     from ..engine.field.export import export
+    from ..engine.raster import open_raster
 
-    print(
-        export(options.result, options.output, options.status, options.min_confidence, options.basemap, options.public)
-    )
+    basemap = open_raster(options.basemap) if options.basemap else None
+    print(export(options.result, options.output, options.status, options.min_confidence, basemap, options.public))
 
 
 def run_merge(options: Namespace) -> None:

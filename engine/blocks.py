@@ -44,7 +44,11 @@ def search_block(source: Source, detector: Detector, session: Session, thorough:
     searched = _ground_with_data(image[window.slices_in(context)], window, resolution_m)
     if searched.is_empty:
         return Block(window, Points.joined([]), searched)
-    points = decode_points(session.run(image, thorough), image, resolution_m)
+    planes = session.run(image, thorough)
+    if np.isnan(planes[0].sum()):
+        failure = f"{detector.path.name} gave no numbers for this imagery; check its values, or use another detector."
+        return Block(window, Points.joined([]), shapely.Polygon(), failure)
+    points = decode_points(planes, image, resolution_m)
     points = replace(points, xy_m=context.to_metres(points.xy_m / resolution_m, resolution_m))
     west, south, east, north = window.bounds(resolution_m)
     x, y = points.xy_m.T

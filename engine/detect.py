@@ -18,10 +18,10 @@ from .geo import polygons_of
 from .resources import version
 from .result.correction import correction
 from .result.features import draw_outlines, tidy
-from .result.file import check_extendable, extending, now
+from .result.file import extending, now
 from .result.lines import relink
 from .result.merge import Detections, merge_points
-from .result.runs import add_coverage, add_run, checked_date
+from .result.runs import add_coverage, add_run, check_extendable, checked_date, identity
 from .result.table import Row
 from .search import Findings, search
 from .source import Source
@@ -111,7 +111,7 @@ def _prepare(request: Request) -> tuple[Source, Any]:
         area = area.intersection(request.area.area_under(frame, source.space, source.metric))
         if area.area == 0:
             raise VectorError(f"{request.area.name} does not overlap the imagery; choose another area.")
-    check_extendable(request.output, source.space)
+    check_extendable(request.output, source)
     return source, polygons_of(area)
 
 
@@ -120,9 +120,7 @@ def _run_row(request: Request, source: Source, findings: Findings) -> Row:
     names = ("min_confidence", "pixel_size_m", "crs", "block_px", "device", "thorough", "outlines")
     settings = {name: getattr(request, name) for name in names}
     settings |= {"resolution_m": detector.resolution_m, "area": request.area and request.area.name}
-    return {
-        "source": "\n".join(source.uris),
-        "source_hash": source.fingerprint(),
+    return identity(source) | {
         "pixel_m": round(source.pixel_m, 3),
         "imagery_date": checked_date(request.imagery_date),
         "position_error_m": request.position_error_m,

@@ -73,8 +73,8 @@ def describe(path: Path, values: dict[str, Any]) -> Detector:
 
 
 def _check_against_torch(network: nn.Module, detector: Detector) -> None:
-    image = np.random.default_rng(0).uniform(0, 255, (112, 208)).astype(np.float32)
-    image[:20, :50] = np.nan
+    image = np.random.default_rng(0).uniform(0, 255, (112, 400)).astype(np.float32)
+    image[:, :120], image[:, -120:] = np.nan, 0  # wide enough to leave no contrast to measure
     with torch.no_grad():
         expected = network(torch.from_numpy(image)[None, None])[0].numpy()
     if not np.allclose(Session(detector, "cpu").run(image), expected, rtol=_TOLERANCE, atol=1e-5):

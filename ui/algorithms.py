@@ -206,16 +206,15 @@ class Export(_Algorithm):
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
         from ..engine.field.export import export
-        from .inputs import raster_input
+        from .inputs import basemap_input
 
-        basemap = self.parameterAsRasterLayer(parameters, "BASEMAP", context)
         output = self.parameterAsFileOutput(parameters, "OUTPUT", context)
         arguments = (
             Path(self.parameterAsFile(parameters, "INPUT", context)),
             Path(output),
             [EXPORTED_STATUSES[index] for index in self.parameterAsEnums(parameters, "STATUSES", context)],
             self.parameterAsDouble(parameters, "MIN_CONFIDENCE", context),
-            "" if basemap is None else raster_input(basemap)[0],
+            basemap_input(self.parameterAsRasterLayer(parameters, "BASEMAP", context)),
             self.parameterAsBoolean(parameters, "PUBLIC", context),
         )
 

@@ -16,7 +16,7 @@ from ..engine.files import unused_name
 from ..engine.report.page import write_report
 from ..engine.values import EXPORTED_STATUSES
 from .conflicts_dialog import ConflictsDialog
-from .inputs import raster_input
+from .inputs import basemap_input
 from .widgets import button, choice, chosen_path, file_choice, form, group, label, layer_choice, row
 from .workspace import Workspace
 
@@ -91,7 +91,7 @@ class FieldPanel(QWidget):
         layer = self.basemap.currentLayer() if self.basemap.isEnabled() else None
         try:
             output = chosen_path(self.output, ending[ending.index(".") :])
-            basemap = "" if layer is None else raster_input(layer)[0]
+            basemap = basemap_input(layer)
         except VestigiaError as error:
             self._workspace.warn(error)
             return

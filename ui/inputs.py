@@ -12,6 +12,7 @@ from qgis.PyQt.QtCore import QVariant
 
 from ..engine.errors import RasterError
 from ..engine.geo import Space
+from ..engine.raster import Raster, open_raster
 from ..engine.vectors import Shapes
 
 
@@ -27,6 +28,13 @@ def raster_input(layer: QgsRasterLayer | None) -> tuple[str, str]:
         raise RasterError(f"{layer.name()} is not a file; save the part you need with Export > Save As, and use that.")
     overridden = layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()
     return layer.source(), space_of(layer.crs()).wkt if overridden else ""
+
+
+def basemap_input(layer: QgsRasterLayer | None) -> Raster | None:
+    if layer is None:
+        return None
+    uri, crs = raster_input(layer)
+    return open_raster(uri, crs=crs)
 
 
 def shapes_of(name: str, crs: QgsCoordinateReferenceSystem, features: Iterable[Any]) -> Shapes:

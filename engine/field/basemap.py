@@ -11,7 +11,7 @@ from osgeo import gdal
 
 from ..errors import RasterError
 from ..geo import strict_gdal
-from ..raster import Raster, open_dataset, open_raster, visible_bands
+from ..raster import Raster, open_dataset, visible_bands
 from ..result.correction import correction
 from ..result.file import reading
 from ..result.runs import sources
@@ -23,13 +23,12 @@ LONGEST_SIDE_PX = 16_384
 
 
 @strict_gdal()
-def add_basemap(selection: Selection, uri: str, bounds: Sequence[float], path: Path) -> None:
+def add_basemap(selection: Selection, raster: Raster, bounds: Sequence[float], path: Path) -> None:
     selection.require_georeferencing("a basemap")
-    raster, space = open_raster(uri), selection.space
+    space = selection.space
     metric = space.metric_near(np.reshape(bounds, (2, 2)))
-    frame_m = space.shapes_to(metric, shapely.envelope(shapely.multipoints(np.reshape(bounds, (2, 2))))).buffer(
-        MARGIN_M
-    )
+    corners = shapely.multipoints(np.reshape(bounds, (2, 2)))
+    frame_m = space.shapes_to(metric, corners.envelope).buffer(MARGIN_M)
     if not frame_m.intersects(raster.space.shapes_to(metric, raster.outline())):
         raise RasterError(f"{raster.name} does not cover the exported features; choose another basemap.")
     west, south, east, north = frame_m.bounds
@@ -39,7 +38,7 @@ def add_basemap(selection: Selection, uri: str, bounds: Sequence[float], path: P
         "",
         eight_bit,
         format="VRT",
-        srcSRS=space.wkt if eight_bit.GetGCPCount() else None,
+        srcSRS=space.wkt if eight_bit.GetGCPCount() else raster.space.wkt,
         dstSRS=space.wkt,
         outputBounds=metric.shapes_to(space, frame_m.envelope).bounds,
         width=round((east - west) / pixel_m),

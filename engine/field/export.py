@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import ResultError
 from ..files import refuse_existing, written_whole
+from ..raster import Raster
 from ..values import EXPORTED_STATUSES, OPERATING_CONFIDENCE, counted
 from .field_file import refuse_unless_replaceable, write_field_file
 from .public import GRID_DEGREES, write_public_file
@@ -19,7 +20,7 @@ def export(
     output: Path,
     statuses: Collection[str] = EXPORTED_STATUSES,
     min_confidence: float = OPERATING_CONFIDENCE,
-    basemap: str = "",
+    basemap: Raster | None = None,
     public: bool = False,
 ) -> str:
     """The format follows the name of `output`. Returns a sentence on what was written."""

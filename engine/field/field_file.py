@@ -12,8 +12,9 @@ from pathlib import Path
 import shapely
 
 from ..errors import ResultError, reason
+from ..raster import Raster
 from ..result.file import FIELD_FILE, creating, is_new, reading
-from ..result.schema import COVERAGE, KINDS, VISIT, VISITS, Layout, feature_layout, split_name
+from ..result.schema import COVERAGE, FORMAT, KINDS, VISIT, VISITS, Layout, feature_layout, split_name
 from ..result.styles import coverage_renderer, form, new_feature_defaults, qml, site_labels, status_renderer
 from ..result.table import Row
 from .basemap import add_basemap
@@ -55,7 +56,7 @@ def plain(row: Row) -> Row:
     return values
 
 
-def write_field_file(selection: Selection, path: Path, basemap: str) -> None:
+def write_field_file(selection: Selection, path: Path, basemap: Raster | None) -> None:
     layers = []
     with creating(path, selection.space, FIELD_FILE) as file:
         export_id = str(uuid.uuid4())
@@ -108,7 +109,7 @@ def read_field_file(path: Path) -> FieldFile:
             names = [file.dataset.GetLayer(index).GetName() for index in range(file.dataset.GetLayerCount())]
             tables = [file.table(name) for name in names if split_name(name)[1] in KINDS]
             tables = [table for table in tables if ADDED_FIELDS.keys() <= table.fields.keys()]
-            ours = {_EXPORTED.name, COVERAGE.name, VISITS.name, "layer_styles", "qgis_projects"}
+            ours = {_EXPORTED.name, FORMAT.name, COVERAGE.name, VISITS.name, "layer_styles", "qgis_projects"}
             return FieldFile(
                 path,
                 records[0]["export_id"] if records else "",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from pathlib import Path
@@ -13,11 +13,10 @@ from osgeo import gdal
 from ..errors import ResultError, reason
 from ..files import scratch_beside, written_whole
 from ..geo import Space, strict_gdal
-from .schema import COVERAGE, FORMAT_VERSION, KINDS, OBSERVATIONS, RUNS, Layout, feature_layout
+from .schema import COVERAGE, FORMAT, FORMAT_VERSION, KINDS, OBSERVATIONS, RUNS, Layout, feature_layout
 from .styles import coverage_style, feature_style, store_style
 from .table import Row, Table
 
-_FORMAT, _ROLE, _UNIT = "VESTIGIA_FORMAT", "VESTIGIA_ROLE", "VESTIGIA_METRES_PER_UNIT"
 RESULT, FIELD_FILE, PUBLIC_FILE = "result", "field file", "file for publication"
 
 
@@ -95,9 +94,11 @@ def creating(path: Path, space: Space, role: str) -> Iterator[Result]:
         dataset = gdal.GetDriverByName("GPKG").Create(str(draft), 0, 0, 0, gdal.GDT_Unknown, ["VERSION=1.3"])
         try:
             dataset.StartTransaction()
-            yield Result(dataset, draft, space)
+            result = Result(dataset, draft, space)
+            yield result
+            about = {"version": FORMAT_VERSION, "role": role, "metres_per_unit": space.metres_per_unit}
+            result.ensure(FORMAT).insert([about])
             dataset.CommitTransaction()
-            dataset.SetMetadata({_FORMAT: str(FORMAT_VERSION), _ROLE: role, _UNIT: repr(space.metres_per_unit)})
         finally:
             dataset.Close()
 
@@ -117,20 +118,6 @@ def extending(path: Path, space: Space) -> Iterator[Result]:
         yield result
 
 
-def check_extendable(path: Path, space: Space) -> None:
-    """Raise now what `extending` would raise after the run."""
-    if path.suffix.lower() != ".gpkg":
-        raise ResultError(f"{path.name} is not a GeoPackage name; end it in .gpkg.")
-    with scratch_beside(path):
-        pass
-    if not is_new(path):
-        with editing(path) as result:
-            if bool(result.space.wkt) != bool(space.wkt):
-                raise ResultError(
-                    f"{path.name} cannot mix georeferenced imagery with bare scans; choose another output file."
-                )
-
-
 @contextmanager
 def _opened(path: Path, role: str, mode: int, verb: str) -> Iterator[Result]:
     with strict_gdal():
@@ -139,13 +126,12 @@ def _opened(path: Path, role: str, mode: int, verb: str) -> Iterator[Result]:
             if not path.is_file():
                 raise RuntimeError("there is no such file")
             dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR | mode, ["GPKG"])
-            metadata = dataset.GetMetadata()
-            _check_role(path, metadata, role)
-            layers = (dataset.GetLayer(index) for index in range(dataset.GetLayerCount()))
-            anchor = next((layer for layer in layers if layer.GetName() == COVERAGE.name), None)
-            if anchor is None:
+            result = Result(dataset, path, Space(""))
+            about = _checked_format(result, role)
+            if not result.has(COVERAGE.name):
                 raise ResultError(f"{path.name} has lost its coverage layer; restore it from a copy.")
-            yield Result(dataset, path, Space.of(anchor.GetSpatialRef(), float(metadata[_UNIT])))
+            result.space = Space.of(dataset.GetLayerByName(COVERAGE.name).GetSpatialRef(), about["metres_per_unit"])
+            yield result
         except RuntimeError as error:
             if "locked" in str(error):
                 raise ResultError(f"{path.name} is locked; save or close it in the other program and retry.") from error
@@ -155,9 +141,11 @@ def _opened(path: Path, role: str, mode: int, verb: str) -> Iterator[Result]:
                 dataset.Close()
 
 
-def _check_role(path: Path, metadata: Mapping[str, str], role: str) -> None:
-    if metadata.get(_ROLE) != role:
-        what = f"a {metadata[_ROLE]}, not" if _ROLE in metadata else "not"
-        raise ResultError(f"{path.name} is {what} a Vestigia {role}; choose another file.")
-    if int(metadata[_FORMAT]) > FORMAT_VERSION:
-        raise ResultError(f"{path.name} was written by a newer Vestigia; update the plugin.")
+def _checked_format(result: Result, role: str) -> Row:
+    about = next(iter(result.rows(FORMAT)), {})
+    if about.get("role") != role:
+        what = f"a {about['role']}, not" if about else "not"
+        raise ResultError(f"{result.path.name} is {what} a Vestigia {role}; choose another file.")
+    if about["version"] > FORMAT_VERSION:
+        raise ResultError(f"{result.path.name} was written by a newer Vestigia; update the plugin.")
+    return about

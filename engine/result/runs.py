@@ -12,21 +12,47 @@ import numpy as np
 import shapely
 
 from ..errors import ResultError
+from ..files import scratch_beside
 from ..geo import polygons_of
 from ..source import Source
 from .features import geometries
-from .file import Result, editing
+from .file import Result, editing, is_new
 from .schema import COVERAGE, RUNS
 from .table import Row
 
 IMAGERY = ("imagery_date", "position_error_m")
 
 
-def add_run(result: Result, run: Row) -> Row:
+def check_extendable(path: Path, source: Source) -> None:
+    """Refuse before a run what could not be saved after it."""
+    if path.suffix.lower() != ".gpkg":
+        raise ResultError(f"{path.name} is not a GeoPackage name; end it in .gpkg.")
+    with scratch_beside(path):
+        pass
+    if is_new(path):
+        return
+    with editing(path) as result:
+        if bool(result.space.wkt) != bool(source.space.wkt):
+            raise ResultError(f"{path.name} cannot mix georeferenced imagery with bare scans; choose another output.")
+        # Bare scans all lie at the same coordinates, so their features would be taken for one another's.
+        runs = result.rows(RUNS)
+        if runs and not source.space.wkt and not (result.space == source.space and _same(runs, identity(source))):
+            raise ResultError(f"{path.name} holds another bare scan or pixel size; choose another output.")
+
+
+def identity(source: Source) -> Row:
+    return {"source": "\n".join(source.uris), "source_hash": source.fingerprint()}
+
+
+def _same(runs: list[Row], run: Row) -> list[Row]:
     """Imagery at the same path, or with the same content, is the same source."""
+    return [row for row in runs if any(row[name] == run[name] for name in ("source", "source_hash"))]
+
+
+def add_run(result: Result, run: Row) -> Row:
     table = result.table(RUNS.name)
     run_id = table.next_fid()
-    same = [row for row in table.rows() if any(row[name] == run[name] for name in ("source", "source_hash"))]
+    same = _same(table.rows(), run)
     run = run | {"run_id": run_id, "source_id": same[-1]["source_id"] if same else run_id}
     run |= {name: same[-1][name] for name in IMAGERY if same and run[name] is None}
     table.insert([run | {"fid": run_id}])

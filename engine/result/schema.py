@@ -52,6 +52,8 @@ _BY_KIND: dict[str, tuple[str, Fields]] = {
     "polygons": ("MultiPolygon", {"area_m2": float}),
 }
 
+# Not GeoPackage metadata, which makes GDAL leave an .aux.xml file beside every copy.
+FORMAT = Layout("vestigia_format", None, {"version": int, "role": str, "metres_per_unit": float})
 RUNS = Layout(
     "runs",
     None,

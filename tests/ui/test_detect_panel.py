@@ -1,0 +1,136 @@
+import subprocess
+import sys
+
+import shapely
+from osgeo import gdal, gdal_array
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsExpressionContextUtils,
+    QgsFeature,
+    QgsGeometry,
+    QgsProject,
+    QgsRectangle,
+    QgsRenderContext,
+    QgsVectorLayer,
+)
+
+from helpers import assert_same_places, coverage, found, read
+from vestigia.engine.sample import generate_sample, write_sample
+
+NORTH = (400_000, 3_999_680, 400_800, 4_000_000)
+
+
+def start(user, raster, output):
+    panel = user.tab("Detect")
+    panel.raster.setLayer(user.add_raster(raster))
+    panel.output.setFilePath(str(output))
+    return panel
+
+
+def drawn(layer):
+    context = QgsRenderContext()
+    context.expressionContext().appendScope(QgsExpressionContextUtils.layerScope(layer))
+    renderer = layer.renderer().clone()
+    renderer.startRender(context, layer.fields())
+    count = 0
+    for feature in layer.getFeatures():
+        context.expressionContext().setFeature(feature)
+        count += renderer.willRenderFeature(feature, context)
+    renderer.stopRender(context)
+    return count
+
+
+def test_the_button_finds_the_shafts_and_shows_them(user, scene, sample, output):
+    panel = start(user, scene, output)
+    assert panel.run_button.text() == "Detect qanat shafts"
+    user.click(panel.run_button)
+    assert_same_places(found(output), sample.shafts, 3)
+    group = QgsProject.instance().layerTreeRoot().findGroup("output")
+    assert [node.name() for node in group.children()] == ["Qanat points", "Qanat lines", "Coverage"]
+    assert drawn(user.workspace.layer()) == len(sample.shafts)
+    user.click(panel.review_button)
+    user.dock.review.confidence.slider.setValue(100)
+    assert drawn(user.workspace.layer()) == len(read(output, where="confidence >= 1")) < len(sample.shafts)
+    assert user.warnings() == []
+
+
+def test_selected_polygons_limit_the_search(user, scene, sample, output):
+    polygons = QgsProject.instance().addMapLayer(QgsVectorLayer("Polygon?crs=EPSG:32638", "Plots", "memory"))
+    for bounds in (NORTH, (400_000, 3_999_000, 400_800, 3_999_680)):
+        feature = QgsFeature()
+        feature.setGeometry(QgsGeometry.fromWkt(shapely.box(*bounds).wkt))
+        polygons.dataProvider().addFeature(feature)
+    panel = start(user, scene, output)
+    panel.area.setCurrentText("Inside polygons")
+    panel.polygons.setLayer(polygons)
+    panel.selected_only.setChecked(True)
+    user.click(panel.run_button)
+    assert "Nothing is selected" in user.warnings()[0]
+    polygons.selectByIds([1])
+    user.click(panel.run_button)
+    assert_same_places(found(output), sample.qanats[0], 3)
+
+
+def test_the_visible_extent(user, scene, output):
+    panel = start(user, scene, output)
+    panel.area.setCurrentText("Visible extent")
+    user.canvas.setExtent(QgsRectangle(0, 0, 100, 100))
+    user.click(panel.run_button)
+    assert "does not overlap" in panel.status.text() and not output.exists()
+    user.canvas.setExtent(QgsRectangle(400_300, 3_999_600, 400_500, 3_999_800))
+    visible_m2 = user.canvas.extent().area()
+    user.click(panel.run_button)
+    assert abs(coverage(output)["searched"] - visible_m2) < 2
+
+
+def test_a_scan_asks_for_its_pixel_size(user, sample, tmp_path, output):
+    gdal.Translate(tmp_path / "scan.png", gdal_array.OpenArray(sample.grey))
+    panel = start(user, tmp_path / "scan.png", output)
+    user.click(panel.run_button)
+    assert "no known scale" in panel.status.text() and panel.pixel_size.isVisible()
+    panel.pixel_size.setValue(2)
+    user.click(panel.run_button)
+    assert len(found(output)) == len(sample.shafts)
+    user.click(user.tab("Review").start_button)
+    assert user.canvas.extent().contains(
+        user.workspace.layer().getFeature(user.dock.review.current + 1).geometry().asPoint()
+    )
+
+
+def test_a_crs_set_on_the_layer_is_used(user, scene, sample, tmp_path, output):
+    gdal.Translate(tmp_path / "wrong.tif", scene, outputSRS="EPSG:32601")
+    panel = start(user, tmp_path / "wrong.tif", output)
+    panel.raster.currentLayer().setCrs(QgsCoordinateReferenceSystem("EPSG:32638"))
+    user.click(panel.run_button)
+    assert_same_places(found(output), sample.shafts, 3)
+
+
+def test_cancelling_and_unloading_in_mid_run(user, tmp_path, output):
+    write_sample(generate_sample(200, 160), tmp_path / "small.tif")
+    gdal.Translate(tmp_path / "large.vrt", tmp_path / "small.tif", outputBounds=(4e5, 4e6, 43e4, 397e4), width=15000)
+    panel = start(user, tmp_path / "large.vrt", output)
+    panel.run_button.click()
+    user.wait_for(lambda: "left" in panel.status.text())
+    user.click(panel.cancel_button)
+    assert panel.status.text().startswith("Cancelled") and "not_reached" in coverage(output)
+    panel.run_button.click()
+    user.plugin.unload()
+    assert user.workspace.jobs.running == []
+
+
+def test_without_onnxruntime_the_dock_opens_and_says_so():
+    script = """
+import sys
+sys.modules["onnxruntime"] = None
+from qgis.testing import start_app
+from qgis.testing.mocked import get_iface
+start_app()
+import vestigia
+plugin = vestigia.classFactory(get_iface())
+plugin.initGui()
+assert "scipy" not in sys.modules, "loading the plugin must stay light"
+plugin.show_dock()
+print(plugin.dock.detect.status.text(), plugin.dock.detect.run_button.isEnabled(), flush=True)
+"""
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True)
+    assert "needs the Python package onnxruntime" in done.stdout and "False" in done.stdout, done.stderr
