@@ -65,7 +65,7 @@ class DetectPanel(QWidget):
             ("Imagery", self.raster),
             ("Pixel size", self.pixel_size),
             ("Detector", self.detector),
-            ("", self.evidence),
+            self.evidence,
             ("Area", self.area),
             ("Polygons", self.polygons),
             ("", self.selected_only),

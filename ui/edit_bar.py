@@ -13,7 +13,7 @@ from ..engine.result.lines import relink_file
 from ..engine.values import counted
 from .layers import result_layers
 from .map_tools import ClickButton
-from .widgets import VERBS, button, form, row
+from .widgets import VERBS, button, form, label, row
 from .workspace import Workspace
 
 _SCOPES = {"line": "This whole line", "selection": "The map selection", "above": "All pending from the slider up"}
@@ -35,9 +35,9 @@ class EditBar(QWidget):
         )
         self.draw_button = button("Draw a line", self._draw_line, "Draw with QGIS's own tool, then save the layer")
         self.relink_button = button("Relink", self._relink, "Rebuild the lines from the shafts as they are now")
-        self.reviewer = QLineEdit(workspace.reviewer, placeholderText="Reviewer", toolTip="Saved with each decision")
+        self.reviewer = QLineEdit(workspace.reviewer, toolTip="Saved with each decision")
         self.reviewer.textChanged.connect(partial(setattr, workspace, "reviewer"))
-        rows = row(self.many_button, self.add_button, self.draw_button), row(self.relink_button, self.reviewer)
+        rows = row(self.many_button, self.add_button, self.draw_button), row(self.relink_button, label("Reviewer"), self.reviewer)
         form(self, *rows).setContentsMargins(0, 4, 0, 0)
 
     def decide_many(self, scope: str, status: str) -> None:

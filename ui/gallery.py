@@ -66,7 +66,7 @@ class Gallery(QDialog):
         )
         layout.addWidget(self.view)
         layout.addLayout(row(*buttons, self.survives))
-        self.resize(1020, 620)
+        self.resize(1060, 620)
         chips.ready.connect(self._repaint)
         workspace.changed.connect(self._repaint)
 

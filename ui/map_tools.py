@@ -34,7 +34,7 @@ class Overlay:
         self._band.setStrokeColor(QColor("#00E5FF"))
         self._band.setFillColor(QColor(0, 0, 0, 0))
         self._band.setIcon(QgsRubberBand.IconType.ICON_CIRCLE)
-        self._band.setIconSize(34)
+        self._band.setIconSize(64)
         self._band.setWidth(2)
 
     def show(self, shape: Any, space: Space) -> None:

@@ -37,7 +37,8 @@ class PositionBox(QWidget):
             ("Date", self.date),
             ("Position error", self.error),
             self.hint,
-            row(self.pick_button, self.apply_button, button("Clear", self._clear), button("Undo move", self._undo)),
+            row(self.pick_button, button("Clear points", self._clear)),
+            row(self.apply_button, button("Undo move", self._undo)),
         ).setContentsMargins(0, 0, 0, 0)
         workspace.loaded.connect(self._load)
         self._clear()

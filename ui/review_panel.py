@@ -195,7 +195,7 @@ class ReviewPanel(QWidget):
     def _refresh(self) -> None:
         workspace, current = self._workspace, self.current
         catalogue = workspace.catalogue
-        self._threshold.setText(f"From {workspace.threshold:.2f}")
+        self._threshold.setText(f"Confidence ≥ {workspace.threshold:.2f}")
         counts = catalogue.counts(workspace.threshold) if catalogue else {}
         self.counts.setText(", ".join(f"{count:,} {status}" for status, count in counts.items()))
         if catalogue is not None and current is not None and self._position is not None:

@@ -69,7 +69,7 @@ def layer_choice(filters: Any, none: str = "") -> QgsMapLayerComboBox:
     combo.setFilters(filters)
     if none:
         combo.setAllowEmptyLayer(True, none)
-        combo.setLayer(None)
+        combo.setCurrentIndex(0)
     return combo
 
 
@@ -120,8 +120,9 @@ def form(parent: QWidget, *rows: Any) -> QFormLayout:
 
 
 def show_row(layout: QFormLayout, field: QWidget, visible: bool) -> None:
-    for widget in filter(None, (field, layout.labelForField(field))):
-        widget.setVisible(visible)
+    for widget in (field, layout.labelForField(field)):
+        if widget is not None:
+            widget.setVisible(visible)
 
 
 def group(title: str, *rows: Any, collapsed: bool = False) -> QgsCollapsibleGroupBox:

@@ -21,6 +21,8 @@ STATUS_LOOKS = {
     "unsure": ("#FFFFFF", "diamond", "dash"),
     "rejected": ("#D55E00", "cross2", "dot"),
 }
+# A marker grows with the zoom, so that it rings its feature and does not hide it.
+_AROUND_FEATURE_MM = "clamp(2.2, 1450 * coalesce(attribute('diameter_m'), 15) / @map_scale, 30)"
 _COVERAGE_LOOKS = {
     "searched": ("Searched", "#56B4E9", "no"),
     "no_data": ("No data", "#999999", "b_diagonal"),
@@ -106,7 +108,8 @@ def status_renderer(kind: str, shown: str = "true", pending_shown: str = "true")
             _symbol_layer("SimpleLine", line_color="0,0,0,150", line_width=width + 0.4),
             _symbol_layer("SimpleLine", line_color=colour, line_width=width, line_style=dash),
         ]
-        rules.append((status.capitalize(), condition, _marker(colour, shape) if kind == "points" else stroke))
+        symbol = _marker(colour, shape, _AROUND_FEATURE_MM) if kind == "points" else stroke
+        rules.append((status.capitalize(), condition, symbol))
     return _renderer({"points": "marker", "lines": "line", "polygons": "fill"}[kind], rules)
 
 
@@ -173,12 +176,16 @@ def _symbol_layer(kind: str, **properties: Any) -> Element:
     return node("layer", _option(properties), **{"class": kind, "enabled": "1"})
 
 
-def _marker(colour: str, shape: str) -> list[Element]:
-    size = {"diamond": 5, "cross2": 2.6, "square": 3.5}.get(shape, 3.8)
-    return [
-        _symbol_layer("SimpleMarker", name=shape, size=size, color="0,0,0,0", outline_color=edge, outline_width=width)
-        for edge, width in (("0,0,0,190", 0.9), (colour, 0.45))
-    ]
+def _marker(colour: str, shape: str, size_mm: str = "3.5") -> list[Element]:
+    """`size_mm` is an expression."""
+    growth = {"diamond": 1.35, "cross2": 0.7}.get(shape, 1)
+    size = {"size": {"active": True, "type": 3, "expression": f"{growth} * {size_mm}"}}
+    layers = []
+    for edge, width in (("0,0,0,190", 0.8), (colour, 0.4)):
+        look = {"name": shape, "size": 3.5 * growth, "color": "0,0,0,0", "outline_color": edge, "outline_width": width}
+        layers.append(_symbol_layer("SimpleMarker", **look))
+        layers[-1].append(node("data_defined_properties", _option({"type": "collection", "properties": size})))
+    return layers
 
 
 def _renderer(symbol_type: str, rules: Sequence[tuple[str, str, list[Element]]]) -> Element:

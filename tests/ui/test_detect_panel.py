@@ -42,7 +42,7 @@ def drawn(layer):
 
 def test_the_button_finds_the_shafts_and_shows_them(user, scene, sample, output):
     panel = start(user, scene, output)
-    assert panel.run_button.text() == "Detect qanat shafts"
+    assert panel.run_button.text() == "Detect qanat shafts" and not panel.polygons.isVisible()
     user.click(panel.run_button)
     assert_same_places(found(output), sample.shafts, 3)
     group = QgsProject.instance().layerTreeRoot().findGroup("output")
