@@ -58,18 +58,28 @@ class Ground:
 
     def random_spot(self, rng: Generator) -> Spot:
         source = int(rng.choice(len(self.sources), p=self._shares))
-        sheet = int(rng.integers(len(self.sheets[source])))
-        height, width = self.sheets[source][sheet].shape
-        pixel_m = log_uniform(rng, *self.sources[source].pixel_m)
-        return Spot(source, sheet, rng.uniform(0, width), rng.uniform(0, height), pixel_m)
+        return self._spot_on(source, log_uniform(rng, *self.sources[source].pixel_m), rng)
 
     def patch(self, spot: Spot, size_px: int, resolution_m: float, rng: Generator) -> Patch:
-        """Ground around `spot`, turned, mirrored and shifted at random."""
+        """Ground around `spot`. At times another place shows through, so that none is learnt by heart."""
+        grey = self._view(spot, size_px, resolution_m, rng)
+        if rng.random() < 0.25:
+            other = self._view(self._spot_on(spot.source, spot.pixel_m, rng), size_px, resolution_m, rng).clip(0)
+            grey *= ((other + 0.1) / (float(other.mean()) + 0.1)) ** rng.uniform(0.3, 0.9)
+        return Patch(grey, spot.pixel_m)
+
+    def _spot_on(self, source: int, pixel_m: float, rng: Generator) -> Spot:
+        sheet = int(rng.integers(len(self.sheets[source])))
+        height, width = self.sheets[source][sheet].shape
+        return Spot(source, sheet, rng.uniform(0, width), rng.uniform(0, height), pixel_m)
+
+    def _view(self, spot: Spot, size_px: int, resolution_m: float, rng: Generator) -> Image:
+        """Turned, mirrored, stretched and shifted at random."""
         step = resolution_m / spot.pixel_m
         oversample = max(1, round(step))
         size = size_px * oversample
         matrix = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), step / oversample)
-        matrix[:, 0] *= rng.choice((-1, 1))
+        matrix[:, 0] *= rng.choice((-1, 1)) * (1 - 0.3 * rng.random() ** 2)
         reach = math.ceil(0.71 * size_px * step) + 3
         matrix[:, 2] = reach - matrix[:, :2] @ (size / 2, size / 2)
         centre = (spot.y_px, spot.x_px) + rng.uniform(-0.25, 0.25, 2) * size_px * step
@@ -79,7 +89,7 @@ class Ground:
             sheet = sheet.take(np.minimum(places, 2 * sheet.shape[axis] - 1 - places), axis)  # mirrored at edges
         grey = cv2.warpAffine(sheet, matrix, (size, size), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)
         grey = cv2.resize(grey.astype(np.float32), (size_px, size_px), interpolation=cv2.INTER_AREA)
-        return Patch(grey / 255, spot.pixel_m)
+        return grey / 255
 
 
 def load_ground(sources: Sequence[GroundSource], data: Path) -> tuple[Ground, Ground]:

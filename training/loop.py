@@ -101,11 +101,13 @@ def mine_hard_ground(network: PointNetwork, recipe: Recipe, ground: Ground, epoc
 
 
 def _each_twice(batches: Iterable[list[Tensor]]) -> Iterator[list[Tensor]]:
-    """A scene costs as much to simulate as to learn from, so each comes again later, turned."""
+    """A scene costs as much to simulate as to learn from, so each comes again later, turned and in other tones."""
     waiting: deque[list[Tensor]] = deque()
-    for batch in batches:
-        yield batch
-        waiting.append([planes.rot90(1, (2, 3)).contiguous() for planes in batch])
+    for images, wanted in batches:
+        yield [images, wanted]
+        gamma = torch.empty(len(images), 1, 1, 1).uniform_(-0.8, 0.8).exp()
+        toned = (255 * (images.clamp(min=0) / 255) ** gamma).round()
+        waiting.append([planes.rot90(1, (2, 3)).contiguous() for planes in (toned, wanted)])
         if len(waiting) > 40:
             yield waiting.popleft()
     yield from waiting

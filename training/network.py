@@ -30,7 +30,7 @@ class LocalContrast(nn.Module):
         weight = weight.clamp(min=1e-6)
         mean = first / weight
         # The floor is relative to brightness, so that bit depth makes no difference.
-        spread = ((second / weight - mean * mean).clamp(min=0) + (0.008 * mean) ** 2).clamp(min=1e-20).sqrt()
+        spread = ((second / weight - mean * mean).clamp(min=0) + (0.004 * mean) ** 2).clamp(min=1e-20).sqrt()
         mean, spread = (
             functional.interpolate(plane, scale_factor=float(ALIGNMENT_PX), mode="bilinear") for plane in (mean, spread)
         )

@@ -24,6 +24,8 @@ def photograph(
         image = _smear(image, rng.uniform(1, 2) * pixel_m / resolution_m, rng)
     sensor_size = min(size, round(size * resolution_m / pixel_m))
     image = cv2.resize(image, (sensor_size, sensor_size), interpolation=cv2.INTER_CUBIC)
+    if rng.random() < (0.5 if pixel_m > 4.3 else 0.15):
+        image = image * _stepped_lines(sensor_size, rng)
     speckle = smooth_noise(rng, sensor_size, log_uniform(rng, 1, 2.4), log_uniform(rng, 1, 1.8))
     haze = rng.uniform(0.004, 0.1)
     sample = np.log(metered[::2, ::2].clip(0) + haze)
@@ -45,7 +47,7 @@ def crop_and_mask(image: Image, rng: Generator) -> Image:
     size = len(image)
     lost = np.zeros(image.shape, bool)
     rows, columns = np.ogrid[:size, :size]
-    if rng.random() < 0.3:
+    if rng.random() < 0.4:
         start = rng.uniform(0, math.tau) if rng.random() < 0.4 else 0
         for side in rng.permutation(4)[: rng.integers(1, 5)]:
             angle = start + side * math.pi / 2
@@ -59,6 +61,21 @@ def crop_and_mask(image: Image, rng: Generator) -> Image:
         image[image < np.quantile(image, 0.0015)] = np.nan
     image[lost] = fill
     return ~lost
+
+
+def _stepped_lines(size: int, rng: Generator) -> Image:
+    """Tracks thinner than a pixel, which a careless reduction turns into evenly spaced beads."""
+    rows, columns = np.ogrid[:size, :size]
+    gain = np.ones((size, size), np.float32)
+    for _ in range(rng.integers(1, 4)):
+        angle, (x, y) = rng.uniform(0, math.pi), rng.uniform(0, size, 2)
+        along = (columns - x) * math.cos(angle) + (rows - y) * math.sin(angle)
+        across = (rows - y) * math.cos(angle) - (columns - x) * math.sin(angle) + rng.normal(0, 0.002) * along**2
+        line = np.exp(-np.minimum((across / rng.uniform(0.3, 0.8)) ** 2, 30)) * (
+            np.abs(along) < rng.uniform(0.2, 1) * size
+        )
+        gain *= np.exp(log_uniform(rng, 0.12, 0.9) * rng.choice((1, 1, -1)) * line)
+    return gain
 
 
 def _smear(image: Image, length_px: float, rng: Generator) -> Image:

@@ -37,7 +37,10 @@ class EditBar(QWidget):
         self.relink_button = button("Relink", self._relink, "Rebuild the lines from the shafts as they are now")
         self.reviewer = QLineEdit(workspace.reviewer, toolTip="Saved with each decision")
         self.reviewer.textChanged.connect(partial(setattr, workspace, "reviewer"))
-        rows = row(self.many_button, self.add_button, self.draw_button), row(self.relink_button, label("Reviewer"), self.reviewer)
+        rows = (
+            row(self.many_button, self.add_button, self.draw_button),
+            row(self.relink_button, label("Reviewer"), self.reviewer),
+        )
         form(self, *rows).setContentsMargins(0, 4, 0, 0)
 
     def decide_many(self, scope: str, status: str) -> None:

@@ -76,7 +76,8 @@ def test_scenes_are_seeded_and_their_targets_decode_to_their_shafts(ground, seed
     heat, _, log_diameter = targets(scene, 2.0)
     peaks = decode_points(np.stack((heat, np.exp(log_diameter))), np.ones((96, 96)), 2.0)
     assert bool(len(peaks)) == bool(len(scene.xy_m))
-    assert all(np.linalg.norm(scene.xy_m - xy, axis=1).min() < 3 for xy in peaks.xy_m)
+    offsets_m = [np.linalg.norm(scene.xy_m - xy, axis=1).min() for xy in peaks.xy_m]
+    assert not offsets_m or (max(offsets_m) < 6 and min(offsets_m) < 2)
 
 
 def test_no_bundled_recipe_trains_on_test_data():

@@ -62,15 +62,17 @@ def _plants(canvas: Canvas, xy_m: Image, crown_m: float, variety: float, tallnes
 def _bushes(canvas: Canvas) -> None:
     rng = canvas.rng
     xy_m = _cluster(canvas, int(log_uniform(rng, 25, 1500)), canvas.size_m * rng.uniform(0.15, 0.7))
-    if rng.random() < 0.5:  # bushes crowd along washes, in loose and uneven strings
+    if rng.random() < 0.6:  # bushes crowd along washes, in loose and uneven strings
         washes = [_wander(canvas) for _ in range(rng.integers(1, 5))]
-        steps = [rng.uniform(0, len(wash) - 1, int(log_uniform(rng, 15, 120))) for wash in washes]
+        if rng.random() < 0.6:
+            _tracks(canvas, washes, (6, 35), (-0.15, 0.35))
+        steps = [rng.uniform(0, len(wash) - 1, int(log_uniform(rng, 20, 140))) for wash in washes]
         strings = [
             np.column_stack([np.interp(step, np.arange(len(wash)), axis) for axis in wash.T])
             for wash, step in zip(washes, steps, strict=True)
         ]
         along = np.concatenate(strings)
-        along += rng.normal(0, log_uniform(rng, 2, 14), along.shape)
+        along += rng.normal(0, log_uniform(rng, 1.5, 14), along.shape)
         xy_m = np.concatenate((xy_m[: rng.integers(10, 200)], along))
     _plants(canvas, xy_m, log_uniform(rng, 1.8, 6), rng.uniform(0.15, 0.45), rng.uniform(0, 0.7) ** 2)
 
@@ -143,14 +145,19 @@ def draw_track_beside(canvas: Canvas, xy_m: Image, diameter_m: Image) -> None:
         _tracks(canvas, [(xy_m[2:] + xy_m[1:-1] + xy_m[:-2]) / 3 + aside_m * np.array((-south, east))])
 
 
-def _tracks(canvas: Canvas, paths: list[Image] | None = None) -> None:
+def _tracks(
+    canvas: Canvas,
+    paths: list[Image] | None = None,
+    widths_m: tuple[float, float] = (1.5, 12),
+    contrasts: tuple[float, float] = (-0.6, 1),
+) -> None:
     rng = canvas.rng
     lines = np.zeros(canvas.keep.shape, np.uint8)
     for path in paths or [_wander(canvas) for _ in range(rng.integers(1, 4))]:
-        width = round(log_uniform(rng, 1.5, 12))
+        width = round(log_uniform(rng, *widths_m))
         cv2.polylines(lines, [path.astype(np.int32)], False, (int(rng.integers(100, 256)),), width)
     cover = blur(lines.astype(np.float32) / 255, rng.uniform(0.6, 2))
     if rng.random() < 0.5:  # worn unevenly, a track breaks up into beads
         wear = smooth_noise(rng, canvas.size_m, log_uniform(rng, 5, 16))
         cover *= (0.8 + rng.uniform(0.15, 0.5) * wear).clip(0, 1.3)
-    canvas.tint(_WHOLE, 1 + (math.exp(rng.uniform(-0.6, 1)) - 1) * cover)
+    canvas.tint(_WHOLE, 1 + (math.exp(rng.uniform(*contrasts)) - 1) * cover)

@@ -56,7 +56,7 @@ def trace(rng: Generator, course: Course, start_m: Image, count: int, look: Look
     moves = steps[:, None] * np.column_stack((np.cos(headings), np.sin(headings)))
     xy_m = start_m + np.cumsum(moves, 0) - moves[0]
     xy_m += rng.normal(0, 0.6 * course.scatter * min(course.spacing_m, 35), xy_m.shape)
-    diameter_m = course.diameter_m * np.exp(rng.normal(0, rng.uniform(0.05, 0.18), count))
+    diameter_m = course.diameter_m * np.exp(rng.normal(0, rng.uniform(0.05, 0.2), count))
     kept = np.ones(count, bool)
     for index in np.flatnonzero(rng.random(count) < course.loss):
         kept[index : index + rng.choice((1, 1, 1, 2, 3))] = False

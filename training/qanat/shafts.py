@@ -79,7 +79,7 @@ def random_look(rng: Generator, pixel_m: float, kind: str | None = None) -> Look
         hole_darkness,
         softness,
         sometimes(0.45 * bright, uniform(0.05, 0.4)),
-        log_uniform(rng, 0.04, 0.17 if kind == "blob" else 0.12),
+        log_uniform(rng, 0.04, 0.24 if kind == "blob" else 0.13),
     )
 
 
@@ -91,7 +91,7 @@ def draw_shaft(canvas: Canvas, x_m: float, y_m: float, diameter_m: float, look: 
     if stamp is None:
         return
     stretch, strength, size, depth = np.exp(
-        rng.normal(0, (0.13 if look.kind == "blob" else 0.08, 0.22, 0.16, 0.3))
+        rng.normal(0, (0.15 if look.kind == "blob" else 0.08, 0.25, 0.16, 0.3))
     ).tolist()
     along, across = stamp.along / (radius_m * stretch), stamp.across * (stretch / radius_m)
     radius = np.sqrt(along * along + across * across) * (1 + look.raggedness * stamp.roughness)
