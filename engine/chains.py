@@ -11,61 +11,79 @@ from .points import Points
 from .values import Array
 
 LONGEST_STEP_M = 130
-DEPTH = 4  # shafts looked at on each side
+_DEPTH = 6  # shafts looked at on each side
 # What a shaft's confidence can depend on lies within this distance of it.
-REACH_M = LONGEST_STEP_M * (DEPTH + 1)
+REACH_M = LONGEST_STEP_M * (_DEPTH + 1)
 
 _NEIGHBOURS = 9
 _SHARPEST_TURN = np.radians(50)
-_FADE = 0.8
 _PAIRS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
+class Measure:
+    """What a row earns for each shaft, and pays for each irregularity."""
+
+    gain: float
+    score_power: float
+    bend_cost: float
+    gap_cost: float
+    fade: float  # the share that is left of a shaft's evidence one step further on
+    skip_cost: float = 0  # for a step longer than those to the nearest neighbours
+
+
+CLEAR_SHAFTS = Measure(gain=2, score_power=1, bend_cost=1, gap_cost=0.45, fade=0.9)
+EVEN_ORDER = Measure(gain=1.5, score_power=0.5, bend_cost=3, gap_cost=0.1, fade=0.95)
+
+
 class Steps:
     """Each pair of neighbours, as a step there and a step back, sorted by `start`."""
 
-    start: Array
-    end: Array
-    back: Array  # the index of the same step reversed
-    ahead: Array  # the evidence of the best row that begins with this step
-    through: Array  # that, and the best row that leads into it
+    def __init__(self, points: Points) -> None:
+        self._score = points.score
+        self.start, self.end, self.back = _neighbour_pairs(points.xy_m)  # `back` is the same step reversed
+        offset = points.xy_m[self.end] - points.xy_m[self.start]
+        self.length_m = np.maximum(np.linalg.norm(offset, axis=1), 0.1)
+        log_length = np.log(self.length_m)
+        here, there = np.log(points.diameter_m)[[self.start, self.end]]
+        self._unlike = np.minimum(((here - there) / 0.35) ** 2, 3)
+        self._gap = np.maximum(log_length - (here + there) / 2 - 0.3, 0)
+        nearest = -np.log(self.most(1 / self.length_m)[[self.start, self.end]])
+        self._skip = np.maximum(log_length - np.maximum(nearest.mean(axis=0), (here + there) / 2) - 0.1, 0)
+        direction = offset / self.length_m[:, None]
+        first, self._second, self._bend = _bends(self.start, self.end, len(points), direction, log_length)
+        self._groups = np.flatnonzero(np.diff(first, prepend=-1))
+        self._continued = first[self._groups]
 
+    def weigh(self, measure: Measure) -> tuple[Array, Array]:
+        """For each step, the evidence of the best row that begins with it, and of the best that leads into it.
 
-def weigh_steps(points: Points) -> Steps:
-    """Dynamic programming over each shaft's nearest neighbours, so time is near-linear."""
-    start, end, back = _neighbour_pairs(points.xy_m)
-    offset = points.xy_m[end] - points.xy_m[start]
-    length_m = np.maximum(np.linalg.norm(offset, axis=1), 0.1)
-    log_size = np.log(points.diameter_m)
-    unlike = np.minimum(((log_size[start] - log_size[end]) / 0.35) ** 2, 3)
-    widths_apart = np.log(length_m) - (log_size[start] + log_size[end]) / 2
-    cost = 0.3 * unlike + 0.45 * np.maximum(widths_apart - 0.3, 0)
-    gain = (2 * points.score[end] - cost).astype(np.float32)
+        Dynamic programming over each shaft's nearest neighbours, so time is near-linear.
+        """
+        earned = measure.gain * self._score[self.end] ** measure.score_power
+        cost = 0.3 * self._unlike + measure.gap_cost * self._gap + measure.skip_cost * self._skip
+        gain = (earned - cost).astype(np.float32)
+        bend = measure.bend_cost * self._bend
+        ahead = onward = np.zeros_like(gain)
+        for _ in range(_DEPTH):
+            ahead = gain + onward
+            options = measure.fade * ahead[self._second] - bend
+            onward[self._continued] = np.maximum.reduceat(options, self._groups).clip(0)
+        return ahead, onward[self.back]
 
-    first, second, bend = _bends(start, end, len(points), offset / length_m[:, None], np.log(length_m))
-    continued, groups = np.unique(first, return_index=True)
+    def support(self, measure: Measure) -> list[Array]:
+        """For each point, the evidence of its best row: on one side, and what the other side adds."""
+        ahead, behind = self.weigh(measure)
+        return [self.most(ahead), self.most(np.minimum(ahead, behind / measure.fade))]
 
-    def best_next(ahead: Array) -> Array:
-        best = np.zeros_like(gain)
-        if len(first):
-            best[continued] = np.maximum.reduceat(_FADE * ahead[second] - bend, groups).clip(0)
-        return best
+    def most(self, values: Array) -> Array:
+        """For each point, the largest of `values` over its steps, and at least 0."""
+        largest = np.zeros(len(self._score), values.dtype)
+        np.maximum.at(largest, self.start, values)
+        return largest
 
-    ahead = gain
-    for _ in range(DEPTH - 1):
-        ahead = gain + best_next(ahead)
-    return Steps(start, end, back, ahead, ahead + best_next(ahead)[back])
-
-
-def line_support(points: Points) -> Array:
-    """For each point, the evidence of its best row: on one side, and what the other side adds."""
-    steps = weigh_steps(points)
-    support = np.zeros((2, len(points)), np.float32)
-    np.maximum.at(support[0], steps.start, steps.ahead)
-    behind = np.minimum(steps.ahead, (steps.through - steps.ahead) / _FADE)
-    np.maximum.at(support[1], steps.start, behind)
-    return support.T
+    def total(self, values: Array) -> Array:
+        return np.bincount(self.start, values, len(self._score))
 
 
 def _neighbour_pairs(xy_m: Array) -> tuple[Array, Array, Array]:

@@ -3,27 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import expit, logit
 
-from .chains import line_support
+from .chains import CLEAR_SHAFTS, EVEN_ORDER, Steps
 from .detector import Detector
 from .points import Points
 from .values import Array
 
+_DISTRICT_M = 300
+_CLEAR_SCORE = 0.4
+
 
 def evidence(points: Points, with_lines: bool) -> Array:
-    """The columns that a calibration weighs."""
-    columns = [np.ones(len(points)), logit(0.9 * points.score)]
+    """The columns that a calibration weighs. A change here outdates every detector's `line_calibration`."""
+    columns = [logit(0.9 * points.score)]
     if with_lines:
-        columns.extend(np.sqrt(line_support(points)).T)
+        steps = Steps(points)
+        neighbour = points.score[steps.end]
+        nearness = points.diameter_m[steps.start] / steps.length_m
+        columns += [
+            np.log(points.diameter_m),
+            *np.sqrt([*steps.support(CLEAR_SHAFTS), *steps.support(EVEN_ORDER)]),
+            steps.most(nearness).clip(max=2),
+            steps.most(neighbour),
+            np.sqrt(steps.total(neighbour)),
+            steps.total(neighbour * np.exp(-2 / nearness**2)),
+            np.sqrt(_clear_shafts_about(points)),
+        ]
     return np.column_stack(columns)
 
 
-def calibrated(points: Points, weights: Sequence[float]) -> Array:
-    return expit(evidence(points, with_lines=len(weights) > 2) @ weights)
+def calibrated(columns: Array, layers: Sequence[Any]) -> Array:
+    """Each layer is a matrix whose last row is its bias; tanh lies between layers."""
+    for number, layer in enumerate(map(np.array, layers)):
+        columns = (np.tanh(columns) if number else columns) @ layer[:-1] + layer[-1]
+    return expit(columns[:, 0])
 
 
 def confidence(points: Points, detector: Detector) -> Array:
-    return calibrated(points, detector.line_calibration or detector.calibration)
+    layers = detector.line_calibration or detector.calibration
+    return calibrated(evidence(points, bool(detector.line_calibration)), layers)
+
+
+def _clear_shafts_about(points: Points) -> Array:
+    """Qanats come in districts, so a doubtful blob among clear shafts is more often one too."""
+    clear = points[points.score > _CLEAR_SCORE]
+    distance_m, near = KDTree(clear.xy_m).query(points.xy_m, 20, distance_upper_bound=_DISTRICT_M, workers=-1)
+    weight = np.append(clear.score - _CLEAR_SCORE, 0)
+    return (weight[near] * (1 - distance_m / _DISTRICT_M).clip(0)).sum(axis=1)

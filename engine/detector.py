@@ -18,6 +18,8 @@ BUNDLED = ROOT / "models"
 
 _METADATA_FIELD = 14  # ModelProto.metadata_props
 
+Layers = list[list[list[float]]]
+
 
 @dataclass(frozen=True)
 class Detector:
@@ -38,9 +40,9 @@ class Detector:
     best_pixel_m: list[float]
     halo_px: int
     alignment_px: int
-    calibration: list[float]
+    calibration: Layers
     line_class: str = ""
-    line_calibration: list[float] = field(default_factory=list)
+    line_calibration: Layers = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[a-z][a-z0-9_]*", self.name):

@@ -9,13 +9,14 @@ import shapely
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
-from .chains import weigh_steps
+from .chains import Measure, Steps
 from .points import Points
 from .values import Array
 
 FEWEST_SHAFTS = 3
 
-_WEAKEST_LINK = 1.9
+_MEASURE = Measure(gain=3, score_power=1, bend_cost=1.2, gap_cost=0.4, fade=0.75, skip_cost=2)
+_WEAKEST_LINK = 3
 _SHARPEST_TURN = float(np.cos(np.radians(55)))
 _LONGEST_GAP = 5.6  # in spacings
 _LONGEST_GAP_M = 320
@@ -32,9 +33,11 @@ class Chain:
 def link(points: Points) -> list[Chain]:
     """The best supported links go first; then gaps are bridged and branches joined."""
     paths = _Paths(points.xy_m)
-    steps = weigh_steps(points)
-    strength = np.minimum(steps.through, steps.through[steps.back]) + 0.5 * (steps.ahead + steps.ahead[steps.back])
-    usable = np.flatnonzero((steps.start < steps.end) & (steps.through > _WEAKEST_LINK))
+    steps = Steps(points)
+    ahead, behind = steps.weigh(_MEASURE)
+    through = ahead + behind
+    strength = np.minimum(through, through[steps.back]) + 0.5 * (ahead + ahead[steps.back])
+    usable = np.flatnonzero((steps.start < steps.end) & (through > _WEAKEST_LINK))
     usable = usable[np.argsort(-strength[usable], kind="stable")]
     paths.add_all(steps.start[usable], steps.end[usable])
     for _ in range(2):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 
 from ..engine.confidence import evidence
+from ..engine.detector import Layers
 from ..engine.matching import match
 from ..engine.points import Points, decode_points, suppress
 from ..engine.session import Session
@@ -18,7 +21,7 @@ from .qanat.scene import Scene, random_scene
 from .recipe import Recipe
 
 FITTING, CHECKING = 1_000_001, 1_000_002  # seeds that no epoch uses
-_SCENE_PX = 256
+_SCENE_PX = 320
 # Real landscapes are mostly empty, so half of the scenes are too.
 _EMPTY_SHARE = 0.5
 
@@ -45,8 +48,15 @@ def validation_scenes(recipe: Recipe, ground: Ground, seed: int) -> Iterator[Sce
         yield random_scene(patch, recipe.resolution_m, rng, _EMPTY_SHARE)
 
 
-def fit_calibration(trials: list[Trial], with_lines: bool) -> list[float]:
+def fit_calibration(trials: list[Trial], with_lines: bool) -> Layers:
+    """Logistic in the score alone; with lines, a small network over all the evidence."""
     columns = np.concatenate([evidence(trial.points, with_lines) for trial in trials])
     real = np.concatenate([trial.shaft >= 0 for trial in trials])
-    weights = LogisticRegression(C=100, fit_intercept=False, max_iter=1000).fit(columns, real).coef_[0]
-    return [round(float(weight), 4) for weight in weights]
+    mean, spread = columns.mean(axis=0), columns.std(axis=0) + 1e-6
+    model = MLPClassifier((16,) * with_lines, "tanh", solver="lbfgs", alpha=10, max_iter=400, random_state=0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model.fit((columns - mean) / spread, real)
+    model.coefs_[0] /= spread[:, None]
+    model.intercepts_[0] -= mean @ model.coefs_[0]
+    return [np.vstack(layer).round(5).tolist() for layer in zip(model.coefs_, model.intercepts_, strict=True)]

@@ -57,7 +57,7 @@ def export(network: PointNetwork, description: dict[str, Any], path: Path) -> De
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
     onnx.save(model, path)
-    geometry = {"halo_px": HALO_PX, "alignment_px": ALIGNMENT_PX, "calibration": [0.0, 1.0]}
+    geometry = {"halo_px": HALO_PX, "alignment_px": ALIGNMENT_PX, "calibration": [[[1.0], [0.0]]]}
     detector = describe(path, geometry | description)
     _check_against_torch(decodable, detector)
     return detector

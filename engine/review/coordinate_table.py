@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ _DEGREE_COLUMNS = ({"lon", "long", "lng", "longitude"}, {"lat", "latitude"})
 _GRID_COLUMNS = ({"x", "e", "east", "easting", "eastings"}, {"y", "n", "north", "northing", "northings"})
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _ANGLE = re.compile(rf"([NSEW+-]?)({_NUMBER})(?:°(?:({_NUMBER})['′’](?:({_NUMBER})(?:[\"″”]|''))?)?)?([NSEW]?)")
+_PLAIN_SIGNS = str.maketrans("−－．，٫º", "--.,.°")
+_FOOTERS = {"total", "totals", "subtotal", "grand total", "sum", "average", "mean"}
 _BLANKS = {"", "-", "na", "n/a", "null", "none", "nan"}
 
 
@@ -33,7 +36,7 @@ def read_coordinate_table(path: Path, grid: Space) -> Shapes:
     angular = srs is not None and bool(srs.IsGeographic())
     xy, attributes = [], []
     for line, cells in records:
-        if not any(cells) or cells == header:
+        if not any(cells) or cells == header or cells[0].lower().rstrip(":") in _FOOTERS:
             continue
         where = f"{path.name}, line {line}"
         if any(cells[len(header) :]):
@@ -65,12 +68,17 @@ def _find_table(text: str, name: str) -> tuple[list[str], list[int], bool, list[
     raise VectorError(f"{name} has no coordinate columns; name them longitude and latitude, or x and y.")
 
 
-def _compact(cell: str) -> str:
-    return re.sub(r"\s", "", cell).replace("−", "-")
+def _compact(cell: str, decimals: int) -> str:
+    """An exponent is written out only if it keeps `decimals`: in 4.00E+05 a spreadsheet has rounded the rest."""
+    text = re.sub(r"\s", "", cell).translate(_PLAIN_SIGNS)
+    if re.fullmatch(r"[+-]?\d\.\d+[eE][+-]?\d\d?", text):
+        number = Decimal(text)
+        return f"{number:f}" if number.as_tuple().exponent in range(-99, 1 - decimals) else text
+    return text
 
 
 def _degrees(cell: str, axis: int, where: str) -> float:
-    parts = None if re.search(r"\d\s+\d", cell) else _ANGLE.fullmatch(_compact(cell).upper().replace("º", "°"))
+    parts = None if re.search(r"\d\s+\d", cell) else _ANGLE.fullmatch(_compact(cell, 5).upper())
     if parts:
         signs = parts[1] + parts[5]
         degrees, minutes, seconds = (float((part or "0").replace(",", ".")) for part in parts.group(2, 3, 4))
@@ -82,12 +90,12 @@ def _degrees(cell: str, axis: int, where: str) -> float:
 
 
 def _length(cell: str, where: str) -> float:
-    text = re.sub("['’]", "", _compact(cell))
+    text = re.sub("['’]", "", _compact(cell, 0))
     if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):
         raise VectorError(f"{where}: '{cell}' may hold a decimal mark or a thousands mark; write it without grouping.")
     grouped = re.fullmatch(r"([+-]?\d{1,3}([.,])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", text)
     if grouped:
         text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
-    if not re.fullmatch(rf"[+-]?{_NUMBER}", text):  # 4.00E+05 is refused: a spreadsheet has rounded it
+    if not re.fullmatch(rf"[+-]?{_NUMBER}", text):
         raise VectorError(f"{where}: '{cell}' is not a coordinate; write it in full, such as 400395.5.")
     return float(text.replace(",", "."))

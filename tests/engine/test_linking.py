@@ -42,6 +42,10 @@ def test_crossing_lines_stay_apart(heading):
     assert lines(points(row((0, 0), 0, 16), crossing)) == [list(range(16)), list(range(16, 30))]
 
 
+def test_small_shafts_far_apart_are_linked():
+    assert lines(points(row((0, 0), 20, 8, spacing_m=110))) == [list(range(8))]
+
+
 def test_a_branch_names_the_shaft_it_joins():
     chains = link(points(row((0, 0), 0, 15), row((175, 0), 45, 9)[1:]))
     assert sorted((sorted(chain.shafts), chain.junction) for chain in chains) == [

@@ -47,7 +47,7 @@ def test_a_recipe_learns_resumes_and_gives_a_detector(data, tmp_path):
     losses = [float(line.split("loss ")[1].split(",")[0]) for line in said if line.startswith("Epoch")]
     assert len(losses) == 3 and losses[-1] < losses[0]
     detector = load_detector(tmp_path / "out.onnx")
-    assert detector.action == "Detect qanat shafts" and detector.calibration != [0, 1]
+    assert detector.action == "Detect qanat shafts" and len(detector.line_calibration) == 2
     assert Session(detector).run(np.ones((48, 80), np.float32)).shape == (2, 24, 40)
 
 

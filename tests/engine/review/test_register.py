@@ -39,7 +39,8 @@ def test_swapped_coordinates_are_noticed(result, tmp_path):
         "\ufeffID;Latitude;Longitude\r\nA;36,25;-43,5\r\n;;\r\n",
         "Register of 1998\n\nid\tLon (WGS 84)\tLat (WGS 84)\nA\t43°30'W\t36°15'00\"N",
         'id,lat,lon\n"A, north\nmound","36,25", −43.5',
-        "id,lat,lon\nA,٣٦.٢٥,-٤٣.٥",
+        "id,lat,lon\nA,٣٦٫٢٥,-٤٣٫٥",
+        "id,lat,lon\nA,3.625000E+01,-4.350000E+01\nTotal,36.25,-43.5",
     ],
 )
 def test_tables_as_people_save_them(tmp_path, content):

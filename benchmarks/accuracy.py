@@ -1,0 +1,87 @@
+"""Prints the tables of the qanat model's card, and draws its reliability curve.
+
+./run exec python -m vestigia.benchmarks.accuracy ../shared/data
+"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..engine.confidence import confidence
+from ..engine.detector import Detector, load_detector
+from ..engine.evaluate import Score
+from ..engine.session import Session
+from ..training.calibrate import CHECKING, try_scene, validation_scenes
+from ..training.ground import load_ground
+from ..training.recipe import load_recipe
+from . import real_imagery, simulated_imagery
+from .real_imagery import ALTERATIONS, EMPTY, LABELLED
+from .tables import print_table
+
+
+def _found(score: Score) -> str:
+    return f"{score.f1:.3f} ({score.found} of {score.found + score.missed} found, {score.false} false)"
+
+
+def _false(score: Score) -> str:
+    return f"{score.false_per_km2:.2f} ({score.false} in {score.area_km2:.1f} km²)"
+
+
+def real_tables(data: Path, detector: Detector) -> None:
+    ways = ((detector, False), (replace(detector, line_calibration=[]), False), (detector, True))
+    rows = [
+        [f"{name}, {unit}", *(say(real_imagery.score(imagery, data, each, thorough=more)) for each, more in ways)]
+        for group, unit, say in ((LABELLED, "F1", _found), (EMPTY, "false per km²", _false))
+        for name, imagery in group.items()
+    ]
+    print_table(["Real imagery", "Default", "Without lines", "Thorough"], rows)
+    rows = [
+        [name, *(f"{real_imagery.score(imagery, data, detector, alter).f1:.3f}" for imagery in LABELLED.values())]
+        for name, alter in ALTERATIONS.items()
+    ]
+    print_table(["F1 when altered", *LABELLED], rows)
+
+
+def simulated_table(data: Path, detector: Detector) -> None:
+    files, rows = sorted(data.glob(EMPTY["CORONA ground"].files)), []
+    for shafts_per_km2, repeats in ((15, 2), (2, 5)):
+        samples = simulated_imagery.planted(files, shafts_per_km2, repeats)
+        scores, judged = zip(*(simulated_imagery.score(sample, detector) for sample in samples), strict=True)
+        total, links = sum(scores, Score()), np.concatenate(judged)
+        rows.append([f"{shafts_per_km2}", f"{total.recall:.0%}", _found(total), f"{links.mean():.1%} of {len(links)}"])
+    print_table(["Simulated shafts per km²", "Recall", "F1", "Links right"], rows)
+
+
+def reliability(data: Path, detector: Detector, path: Path) -> None:
+    recipe, session = load_recipe(detector.name), Session(detector)
+    scenes = validation_scenes(recipe, load_ground(recipe.ground, data)[1], CHECKING)
+    trials = [try_scene(session, scene, recipe.resolution_m) for scene in scenes]
+    said = np.concatenate([confidence(trial.points, detector) for trial in trials])
+    real = np.concatenate([trial.shaft >= 0 for trial in trials])
+    bins = (said * 10).astype(int).clip(max=9)
+    mean, share = (np.bincount(bins, values) / np.bincount(bins) for values in (said, real))
+    figure = Figure((4, 4), layout="constrained")
+    axes = figure.add_subplot(xlabel="Confidence", ylabel="Share that are shafts", xlim=(0, 1), ylim=(0, 1))
+    axes.set_title(f"{len(said):,} candidates in simulated scenes", fontsize=10)
+    axes.plot((0, 1), (0, 1), color="grey", linestyle=":")
+    axes.plot(mean, share, "o-")
+    figure.savefig(path, dpi=100)
+    print(f"Largest gap between confidence and share: {np.abs(mean - share).max():.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("data", type=Path)
+    data, detector = parser.parse_args().data, load_detector("qanat")
+    real_tables(data, detector)
+    simulated_table(data, detector)
+    reliability(data, detector, detector.path.with_name("qanat_reliability.png"))
+
+
+if __name__ == "__main__":
+    main()
