@@ -53,7 +53,7 @@ def _turned(dataset: gdal.Dataset, degrees: float) -> gdal.Dataset:
 
 
 def _toned(dataset: gdal.Dataset, curve: Callable[[Array], Array], dtype: type = np.uint8) -> gdal.Dataset:
-    grey = curve(dataset.ReadAsArray() / 255).round().clip(1, np.iinfo(dtype).max).astype(dtype)
+    grey: Array = curve(dataset.ReadAsArray() / 255).round().clip(1, np.iinfo(dtype).max).astype(dtype)
     return gdal.GetDriverByName("MEM").CreateCopy("", gdal_array.OpenArray(grey, dataset))
 
 

@@ -72,7 +72,7 @@ def detection_table(dock: Any, folder: Path) -> None:
     for side_px in (1000, 10_000):
         raster = write_scene(folder / f"{side_px}.tif", side_px, crowded=False)
         bare_s = (side_px * _CORONA_PIXEL_M / PIXEL_M) ** 2 / bare_px_per_s
-        ways = (partial(by_dock, dock), by_processing, by_command)
+        ways: tuple[Any, ...] = (partial(by_dock, dock), by_processing, by_command)
         times = [seconds(partial(way, raster, folder / f"{side_px}-{n}.gpkg")) for n, way in enumerate(ways)]
         rows.append([f"{side_px**2 / 1e6:g} Mpx", *(f"{each:.1f} s ({bare_s / each:.0%})" for each in times)])
     print(f"The bare network: {bare_px_per_s / 1e6:.0f} Mpx/s")
