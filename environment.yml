@@ -8,6 +8,7 @@ dependencies:
   - libopenblas  # without it the qgis program does not start beside MKL torch
   - shapely
   - scipy
+  - contourpy
   - matplotlib-base
   - tqdm
   - pytorch-cpu
@@ -21,5 +22,6 @@ dependencies:
       - pytest
       - pytest-qgis
       - hypothesis
+      - rvt-py
       - ruff
       - mypy

@@ -11,7 +11,7 @@ from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QAction
 
-from .ui.provider import Provider
+from .ui.processing.provider import Provider
 
 
 class VestigiaPlugin:

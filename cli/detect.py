@@ -1,22 +1,21 @@
-"""`vestigia detect` and `vestigia detectors`."""
+"""`vestigia detect`, `detectors` and `relief`."""
 
 from __future__ import annotations
 
-import signal
-import threading
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from ..engine.detector import bundled_detectors, load_detector
 from ..engine.errors import VestigiaError
-from ..engine.values import DEFAULT_BLOCK_PX, DEVICES, STORED_CONFIDENCE
+from ..engine.values import DEFAULT_BLOCK_PX, DEVICES, HEIGHT_UNITS, RELIEF_VIEWS, STORED_CONFIDENCE
 from .arguments import add_command, confidence, metres
+from .progress import progress_bar
 
 
 def add_commands(commands: Any) -> None:
     add = add_command(commands, "detect", run_detect).add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="rasters, read as one mosaic")
+    add_source_arguments(add)
     add("--detector", required=True, help="a name from `vestigia detectors`, or an .onnx file")
     add("-o", "--output", required=True, type=Path, help="a new or existing result (.gpkg)")
     add("--area", metavar="VECTOR", help="search only inside these polygons")
@@ -27,20 +26,30 @@ def add_commands(commands: Any) -> None:
         metavar="C",
         help="lowest to store (%(default)s)",
     )
-    add("--pixel-size", type=metres, metavar="METRES", help="for a scan that is not georeferenced")
     add("--block-size", type=int, default=DEFAULT_BLOCK_PX, metavar="PX", help="changes memory use, not results")
     add("--device", choices=DEVICES, default="auto")
     add("--thorough", action="store_true", help="average over flips and rotations")
     add("--outlines", action="store_true", help="also write each feature's outline")
+    add("--all-classes", action="store_true", help="also map roads, paths, modern ground, waterways and dunes")
+    add("--probabilities", type=Path, metavar="FILE.tif", help="also write each class's probability")
     add("--imagery-date", metavar="YYYY[-MM[-DD]]")
     add("--position-error", type=metres, metavar="METRES", help="how far the imagery may be misplaced")
     add_command(commands, "detectors", run_detectors)
+    add = add_command(commands, "relief", run_relief).add_argument
+    add_source_arguments(add)
+    add("-o", "--output", required=True, type=Path, help="the GeoTIFF to write")
+    add("--view", choices=RELIEF_VIEWS, default="fusion", help="(%(default)s)")
+
+
+def add_source_arguments(add: Any) -> None:
+    add("inputs", nargs="+", metavar="INPUT", help="rasters or folders of tiles, read as one mosaic")
+    add("--crs", default="", help="such as EPSG:25832, for rasters that lack one")
+    add("--pixel-size", type=metres, metavar="METRES", help="for a scan that is not georeferenced")
+    add("--height-unit", choices=HEIGHT_UNITS, help="for terrain that does not state it")
 
 
 def run_detect(options: Namespace) -> None:
     """Find features in imagery and write them to a GeoPackage."""
-    from tqdm import tqdm
-
     from ..engine.detect import Request, detect
     from ..engine.vectors import read_shapes
 
@@ -57,24 +66,34 @@ def run_detect(options: Namespace) -> None:
         outlines=options.outlines,
         imagery_date=options.imagery_date,
         position_error_m=options.position_error,
+        crs=options.crs,
+        height_unit_m=HEIGHT_UNITS.get(options.height_unit),
+        all_classes=options.all_classes,
+        probabilities=options.probabilities,
     )
-    cancelled = threading.Event()
-    usual_handler = signal.signal(signal.SIGINT, lambda *_: cancelled.set())
-    try:
-        layout = "{percentage:3.0f}% |{bar}| {elapsed}, {remaining} left"
-        with tqdm(total=1000, bar_format=layout, leave=False, disable=None, smoothing=0) as bar:
-            summary = detect(request, lambda done: bar.update(int(1000 * done.share) - bar.n), cancelled.is_set)
-    finally:
-        signal.signal(signal.SIGINT, usual_handler)
+    with progress_bar() as (report, is_cancelled):
+        summary = detect(request, report, is_cancelled)
     print(summary)
     if summary.problem:
         raise VestigiaError(summary.problem)
+
+
+def run_relief(options: Namespace) -> None:
+    """Write a relief view of a terrain model as a cloud-optimised GeoTIFF."""
+    from ..engine.relief.write import write_view
+    from ..engine.source import Source
+
+    source = Source(options.inputs, options.pixel_size, options.crs, "elevation", HEIGHT_UNITS.get(options.height_unit))
+    with progress_bar() as (report, is_cancelled):
+        write_view(source, options.view, options.output, report, is_cancelled)
+    print(f"Wrote {options.output}.")
 
 
 def run_detectors(options: Namespace) -> None:
     """List the bundled detectors and the evidence behind each."""
     for detector in bundled_detectors():
         finest, coarsest = detector.best_pixel_m
-        print(f"{detector.name} {detector.version}: {detector.title}, on imagery of {finest:g} to {coarsest:g} m")
+        suits = f"{detector.input_name} of {finest:g} to {coarsest:g} m"
+        print(f"{detector.name} {detector.version}: {detector.title}, on {suits}")
         for name, evidence in detector.evidence.items():
             print(f"  {name}: {evidence}")

@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from .chains import CLEAR_SHAFTS, EVEN_ORDER, Steps
 from .detector import Detector
 from .points import Points
+from .regions import Regions, region_evidence
 from .values import Array
 
 _DISTRICT_M = 300
@@ -47,6 +48,15 @@ def calibrated(columns: Array, layers: Sequence[Any]) -> Array:
 def confidence(points: Points, detector: Detector) -> Array:
     layers = detector.line_calibration or detector.calibration
     return calibrated(evidence(points, bool(detector.line_calibration)), layers)
+
+
+def region_confidence(regions: Regions, detector: Detector) -> Array:
+    """A class without a calibration keeps its mean probability."""
+    values, columns = regions.score.copy(), region_evidence(regions, detector.classes)
+    for name, layers in detector.region_calibration.items():
+        own = regions.class_number == detector.classes.index(name)
+        values[own] = calibrated(columns[own], layers)
+    return values
 
 
 def _clear_shafts_about(points: Points) -> Array:

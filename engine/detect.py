@@ -5,27 +5,27 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import shapely
 
+from .blocks import CELL_PX, Wishes
+from .cog import writing_cog
 from .detector import Detector
-from .errors import CancelledError, RasterError, ResultError, VectorError
+from .errors import CancelledError, DetectorError, RasterError, ResultError, VectorError
 from .files import unused_name
 from .geo import polygons_of
 from .resources import version
-from .result.correction import correction
-from .result.features import draw_outlines, tidy
 from .result.file import extending, now
-from .result.lines import relink
-from .result.merge import Detections, merge_points
-from .result.runs import add_coverage, add_run, check_extendable, checked_date, identity
+from .result.runs import check_extendable, checked_date, identity
 from .result.table import Row
-from .search import Findings, search
+from .search import Findings, reach_of, search, window_over
 from .source import Source
-from .values import DEFAULT_BLOCK_PX, OPERATING_CONFIDENCE, STORED_CONFIDENCE, Progress, counted
+from .store import store
+from .values import DEFAULT_BLOCK_PX, OPERATING_CONFIDENCE, STORED_CONFIDENCE, Progress, counted, spoken
 from .vectors import Shapes
 
 _BLOCK_PX = range(16, 8193)
@@ -46,6 +46,14 @@ class Request:
     outlines: bool = False
     imagery_date: str | None = None
     position_error_m: float | None = None
+    height_unit_m: float | None = None
+    all_classes: bool = False
+    probabilities: Path | None = None
+
+    @property
+    def class_numbers(self) -> list[int]:
+        left_out = () if self.all_classes else self.detector.on_request
+        return [number for number, name in enumerate(self.detector.classes) if name not in left_out]
 
 
 @dataclass(frozen=True)
@@ -69,20 +77,22 @@ def detect(
     """A cancelled or partly unreadable run keeps what it found, and says so in `Summary.problem`."""
     started_at, started = now(), time.monotonic()
     source, area = _prepare(request)
-    findings = search(
-        source,
-        request.detector,
-        area,
-        block_px=request.block_px,
-        device=request.device,
-        thorough=request.thorough,
-        report=report,
-        is_cancelled=is_cancelled,
-    )
-    if findings.ground["searched"].area == 0:
-        if findings.cancelled:
-            raise CancelledError("Cancelled before any ground was searched; nothing was written.")
-        raise RasterError(findings.failure or "The imagery holds only nodata there; choose another area or layer.")
+    with _probability_writer(request, source, area) as keep_probabilities:
+        findings = search(
+            source,
+            request.detector,
+            area,
+            Wishes(request.thorough, request.class_numbers, keep_probabilities is not None),
+            block_px=request.block_px,
+            device=request.device,
+            report=report,
+            is_cancelled=is_cancelled,
+            keep_probabilities=keep_probabilities,
+        )
+        if findings.ground["searched"].area == 0:
+            if findings.cancelled:
+                raise CancelledError("Cancelled before any ground was searched; nothing was written.")
+            raise RasterError(findings.failure or "The raster holds only nodata there; choose another area or layer.")
     run = _run_row(request, source, findings) | {"started_at": started_at, "duration_s": time.monotonic() - started}
     try:
         return _save(request, source, findings, run)
@@ -98,11 +108,12 @@ def _prepare(request: Request) -> tuple[Source, Any]:
         raise RasterError(f"The block size must be from {_BLOCK_PX[0]} to {_BLOCK_PX[-1]} px; choose another.")
     checked_date(request.imagery_date)
     detector = request.detector
-    source = Source(request.inputs, request.pixel_size_m, request.crs)
+    source = Source(request.inputs, request.pixel_size_m, request.crs, detector.reads, request.height_unit_m)
     if source.pixel_m > detector.feature_size_m / 2:
         raise RasterError(
-            f"{source.coarsest.name} has pixels of {source.pixel_m:.3g} m, so a {detector.classes[0]} of "
-            f"{detector.feature_size_m:g} m is under 2 px; use imagery of {detector.best_pixel_m[1]:g} m or finer."
+            f"{source.coarsest.name} has pixels of {source.pixel_m:.3g} m, so a {spoken(detector.classes[0])} of "
+            f"{detector.feature_size_m:g} m is under 2 px; "
+            f"use {detector.input_name} of {detector.best_pixel_m[1]:g} m or finer."
         )
     area = source.footprint
     if request.area is not None:
@@ -110,14 +121,26 @@ def _prepare(request: Request) -> tuple[Source, Any]:
         frame = shapely.box(*area.buffer(1000).bounds).segmentize(10_000)
         area = area.intersection(request.area.area_under(frame, source.space, source.metric))
         if area.area == 0:
-            raise VectorError(f"{request.area.name} does not overlap the imagery; choose another area.")
+            raise VectorError(f"{request.area.name} does not overlap the {detector.input_name}; choose another area.")
     check_extendable(request.output, source)
     return source, polygons_of(area)
 
 
+def _probability_writer(request: Request, source: Source, area: Any) -> Any:
+    detector = request.detector
+    if request.probabilities is None:
+        return nullcontext()
+    if detector.gives != "regions":
+        raise DetectorError(f"The detector {detector.name} gives no class probabilities; leave that output out.")
+    window = window_over(source, detector, reach_of(source, detector, area)).coarser(CELL_PX)
+    grid = (window, CELL_PX * detector.resolution_m, (0, 0))
+    return writing_cog(request.probabilities, source.metric, grid, [*detector.classes, "background"])
+
+
 def _run_row(request: Request, source: Source, findings: Findings) -> Row:
     detector = request.detector
-    names = ("min_confidence", "pixel_size_m", "crs", "block_px", "device", "thorough", "outlines")
+    names: tuple[str, ...] = ("min_confidence", "pixel_size_m", "crs", "block_px", "device", "thorough", "outlines")
+    names += ("height_unit_m", "all_classes")
     settings = {name: getattr(request, name) for name in names}
     settings |= {"resolution_m": detector.resolution_m, "area": request.area and request.area.name}
     return identity(source) | {
@@ -128,6 +151,8 @@ def _run_row(request: Request, source: Source, findings: Findings) -> Row:
         "detector_title": detector.title,
         "detector_version": detector.version,
         "detector_hash": detector.sha256,
+        "reads": detector.reads,
+        "gives": detector.gives,
         "detector_class": detector.classes[0],
         "line_class": detector.line_class,
         "evidence": " ".join(detector.evidence.values()),
@@ -141,38 +166,28 @@ def _run_row(request: Request, source: Source, findings: Findings) -> Row:
 
 def _save(request: Request, source: Source, findings: Findings, run: Row) -> Summary:
     detector = request.detector
-    stored = findings.confidence >= min(request.min_confidence, STORED_CONFIDENCE)
-    points, confidence = findings.points[stored], findings.confidence[stored]
     with extending(request.output, source.space) as result:
-        run = add_run(result, run)
-        corrected = correction(result, run["source_id"])
-
-        def place(xy_m: Any) -> Any:
-            return corrected(source.metric.to(result.space, xy_m))
-
-        ground = {state: shapely.transform(shape.segmentize(2000), place) for state, shape in findings.ground.items()}
-        add_coverage(result, run, ground, findings.failure)
-        tidy(result)
-        found = Detections(
-            place(points.xy_m), confidence, points.score, points.diameter_m, polygons_of(ground["searched"])
+        stored = store(
+            result,
+            run,
+            detector,
+            findings,
+            metric=source.metric,
+            class_numbers=request.class_numbers,
+            min_confidence=request.min_confidence,
+            outlines=request.outlines,
         )
-        had_features = result.has(f"{detector.name}_points")
-        added = merge_points(result, run, found, request.min_confidence)
-        lines = relink(result, run) if detector.line_class else None
-        if request.outlines:
-            result.ensure_features(detector.name, "polygons", detector.classes[0])
-        if result.has(f"{detector.name}_polygons"):
-            draw_outlines(result, detector.name)
-
-    threshold = max(request.min_confidence, OPERATING_CONFIDENCE)
-    text = f"Found {counted(int((confidence >= threshold).sum()), detector.classes[0])}"
-    text += f" at confidence {threshold:g} or more in {findings.ground['searched'].area / 1e6:,.2f} km²."
-    if had_features:
-        text += f" New to this result: {counted(added, 'candidate')}."
-    if lines is not None:
-        text += f" The result has {counted(lines, f'{detector.line_class} line')}."
+    text = f"Found {', '.join(counted(count, name) for name, count in stored.confident.items())} at confidence "
+    text += f"{max(request.min_confidence, OPERATING_CONFIDENCE):g} or more "
+    text += f"in {findings.ground['searched'].area / 1e6:,.2f} km²."
+    if stored.added is not None:
+        text += f" New to this result: {counted(stored.added, 'candidate')}."
+    if stored.lines is not None:
+        text += f" The result has {counted(stored.lines, f'{detector.line_class} line')}."
+    if request.probabilities:
+        text += f" Probabilities are in {request.probabilities.name}."
     coarse = source.pixel_m > 1.05 * detector.best_pixel_m[1]
-    advice = f"Pixels of {source.pixel_m:.2g} m show only large {detector.classes[0]}s." if coarse else ""
+    advice = f"Pixels of {source.pixel_m:.2g} m show only large {spoken(detector.classes[0])}s." if coarse else ""
     return Summary(request.output, detector.name, text, findings.session.device_note, advice, _problem(findings))
 
 

@@ -43,14 +43,23 @@ class Detector:
     calibration: Layers
     line_class: str = ""
     line_calibration: Layers = field(default_factory=list)
+    smallest_m2: list[float] = field(default_factory=list)
+    on_request: list[str] = field(default_factory=list)
+    region_calibration: dict[str, Layers] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[a-z][a-z0-9_]*", self.name):
             raise ValueError("its name must be lower-case letters, digits and underscores")
-        if (self.reads, self.gives) != ("grey", "points"):
+        if (self.reads, self.gives) not in (("grey", "points"), ("elevation", "regions")):
             raise ValueError(f"this version cannot run one that reads {self.reads} and gives {self.gives}")
         if min(self.resolution_m, self.alignment_px, len(self.classes)) <= 0 or self.halo_px % self.alignment_px:
             raise ValueError("its resolution, halo or classes are out of range")
+        if self.gives == "regions" and len(self.smallest_m2) != len(self.classes):
+            raise ValueError("it lacks a smallest area for each class")
+
+    @property
+    def input_name(self) -> str:
+        return "terrain" if self.reads == "elevation" else "imagery"
 
 
 def load_detector(name_or_path: str | Path) -> Detector:

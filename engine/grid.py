@@ -63,6 +63,17 @@ class Window:
         """From (column, row) counted from this window's corner."""
         return (xy_px + (self.left, self.top)) * (resolution_m, -resolution_m)
 
+    def tiles(self, size_px: int) -> list[Window]:
+        """Windows of `size_px` a side from this one's corner, which therefore fill whole tiles of a file."""
+        return [
+            Window(left, top, left + size_px, top + size_px).within(self)
+            for top in range(self.top, self.bottom, size_px)
+            for left in range(self.left, self.right, size_px)
+        ]
+
+    def coarser(self, factor: int) -> Window:
+        return Window(self.left // factor, self.top // factor, self.right // factor, self.bottom // factor)
+
     def blocks(self, size_px: int, alignment_px: int) -> list[Window]:
         """Aligned windows of near-equal size, at most `size_px` a side, that tile this one."""
         most = max(size_px // alignment_px, 1)

@@ -15,6 +15,8 @@ from .geo import Space, strict_gdal
 from .grid import Window
 from .values import Array
 
+PRODUCT_KEY = "VESTIGIA_PRODUCT"  # in the metadata of the rasters that Vestigia writes
+
 _LUMINANCE = np.array((0.299, 0.587, 0.114), np.float32)
 _RGB = (gdal.GCI_RedBand, gdal.GCI_GreenBand, gdal.GCI_BlueBand)
 # Float files often mark voids with the type's extreme without declaring it.
@@ -104,6 +106,10 @@ def open_raster(uri: str, pixel_size_m: float | None = None, crs: str = "", name
             "leave the pixel size out or correct the georeferencing."
         )
     return raster
+
+
+def is_product(dataset: gdal.Dataset) -> bool:
+    return dataset.GetMetadataItem(PRODUCT_KEY) is not None
 
 
 def virtual_xml(dataset: gdal.Dataset) -> str:

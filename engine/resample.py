@@ -7,6 +7,7 @@ from osgeo import gdal, gdal_array
 from scipy import sparse
 
 from .geo import Space
+from .grid import Window
 from .values import Array
 
 Transform = tuple[float, ...]
@@ -43,9 +44,18 @@ def resample(
 
 def _stretch(plane: Array, source: Transform, target: Transform, shape: tuple[int, int]) -> Array:
     """Without rotation the axes separate, which is several times faster than a warp."""
-    rows = _weights((target[3] - source[3]) / source[5], target[5] / source[5], shape[0], plane.shape[0])
-    columns = _weights((target[0] - source[0]) / source[1], target[1] / source[1], shape[1], plane.shape[1])
-    return rows @ (columns @ plane.T).T
+    top, down = (target[3] - source[3]) / source[5], target[5] / source[5]
+    left, across = (target[0] - source[0]) / source[1], target[1] / source[1]
+    if np.allclose((down, across, top, left), (1, 1, round(top), round(left)), 0, 1e-6):
+        wanted = Window(round(left), round(top), round(left) + shape[1], round(top) + shape[0])
+        held = Window(0, 0, *plane.shape[::-1])
+        copy, common = np.full(shape, np.nan, np.float32), wanted.within(held)
+        if not common.is_empty:
+            copy[common.slices_in(wanted)] = plane[common.slices_in(held)]
+        return copy
+    return (
+        _weights(top, down, shape[0], plane.shape[0]) @ (_weights(left, across, shape[1], plane.shape[1]) @ plane.T).T
+    )
 
 
 def _weights(start: float, step: float, count: int, source_count: int) -> sparse.csr_matrix:

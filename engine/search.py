@@ -2,48 +2,60 @@
 
 from __future__ import annotations
 
-import os
-import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import shapely
 
-from .blocks import Block, extent, search_block
+from .blocks import CELL_PX, Block, Wishes, extent, search_block
 from .chains import REACH_M
 from .confidence import confidence
 from .detector import Detector
+from .geo import polygons_of
 from .grid import Window
 from .points import Points, suppress
+from .regions import Regions, stitch
 from .session import Session
 from .source import Source
 from .values import Array, Progress
+from .workers import core_count, each_finished, worker_count
 
-# Each worker holds one block's activations, so further cores serve the network instead.
-_MOST_WORKERS = 4
+# Regions that reach into the area are followed this far beyond it.
+REGION_REACH_M = 150
 
 
 @dataclass(frozen=True)
 class Findings:
-    """In the source's metric space. `ground` maps each coverage state to its area."""
+    """In the source's metric space. `ground` maps each coverage state to its area.
+
+    Points and regions lie anywhere in `seen`, which reaches beyond the survey area.
+    """
 
     points: Points
     confidence: Array
+    regions: Regions
+    seen: Any
     ground: dict[str, Any]
     failure: str
     session: Session
     cancelled: bool
 
 
-def plan_blocks(source: Source, detector: Detector, area: Any, block_px: int) -> list[Window]:
-    """The blocks under `area`, and under the buffer that lines are followed into."""
-    reach = area.buffer(REACH_M, quad_segs=2).intersection(source.footprint) if detector.line_class else area
+def reach_of(source: Source, detector: Detector, area: Any) -> Any:
+    """`area`, and the buffer that lines and regions are followed into."""
+    buffer_m = REACH_M if detector.line_class else REGION_REACH_M if detector.gives == "regions" else 0
+    return area.buffer(buffer_m, quad_segs=2).intersection(source.footprint)
+
+
+def window_over(source: Source, detector: Detector, reach: Any) -> Window:
+    return Window.around(reach.bounds, detector.resolution_m, detector.alignment_px).within(extent(source, detector))
+
+
+def plan_blocks(source: Source, detector: Detector, reach: Any, block_px: int) -> list[Window]:
     shapely.prepare(reach)
-    window = Window.around(reach.bounds, detector.resolution_m, detector.alignment_px).within(extent(source, detector))
-    blocks = window.blocks(block_px, detector.alignment_px)
+    blocks = window_over(source, detector, reach).blocks(block_px, detector.alignment_px)
     return [block for block in blocks if reach.intersects(shapely.box(*block.bounds(detector.resolution_m)))]
 
 
@@ -51,49 +63,47 @@ def search(
     source: Source,
     detector: Detector,
     area: Any,
+    wishes: Wishes,
     *,
     block_px: int,
     device: str,
-    thorough: bool,
     report: Callable[[Progress], None],
     is_cancelled: Callable[[], bool],
+    keep_probabilities: Callable[[Window, Array], None] | None = None,
 ) -> Findings:
-    windows = plan_blocks(source, detector, area, block_px)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # Two workers at least, so that one reads or decodes while the other is in the network.
-    workers = min(max(cores, 2), _MOST_WORKERS, len(windows))
-    session = Session(detector, device, max(cores // workers, 1))
+    reach = reach_of(source, detector, area)
+    windows = plan_blocks(source, detector, reach, block_px)
+    workers = worker_count(len(windows))
+    session = Session(detector, device, max(core_count() // workers, 1))
+    work = partial(search_block, source, detector, session, wishes)
     blocks: list[Block] = []
-    waiting, started = iter(windows), time.monotonic()
-    running: set[Future[Block]] = set()
-    with ThreadPoolExecutor(workers, "vestigia") as pool:
-        while len(blocks) < len(windows) and not is_cancelled():
-            for window in islice(waiting, workers + 1 - len(running)):
-                running.add(pool.submit(search_block, source, detector, session, thorough, window))
-            done, running = wait(running, 0.1, FIRST_COMPLETED)
-            blocks += [future.result() for future in done]
-            if done:
-                share, elapsed = len(blocks) / len(windows), time.monotonic() - started
-                report(Progress(share, elapsed / share - elapsed if len(blocks) >= workers else None))
-        session.stop()
-        pool.shutdown(cancel_futures=True)
+    for block in each_finished(work, windows, workers, report, is_cancelled, session.stop):
+        if keep_probabilities and block.probabilities is not None:
+            keep_probabilities(block.window.coarser(CELL_PX), block.probabilities)
+        blocks.append(replace(block, probabilities=None))
 
     points = suppress(Points.joined([block.points for block in blocks]))
-    shapely.prepare(area)
-    inside = shapely.intersects_xy(area, *points.xy_m.T)
-    failure = next((block.error for block in blocks if block.error), "")
-    ground = _ground(area, windows, blocks, detector.resolution_m)
+    with_data = shapely.union_all([block.searched for block in blocks])
     return Findings(
-        points[inside], confidence(points, detector)[inside], ground, failure, session, len(blocks) < len(windows)
+        points,
+        confidence(points, detector),
+        stitch([block.pieces for block in blocks], CELL_PX * detector.resolution_m, detector.smallest_m2),
+        polygons_of(with_data.intersection(reach)),
+        _ground(area, with_data, windows, blocks, detector.resolution_m),
+        next((block.error for block in blocks if block.error), ""),
+        session,
+        len(blocks) < len(windows),
     )
 
 
-def _ground(area: Any, windows: list[Window], blocks: list[Block], resolution_m: float) -> dict[str, Any]:
+def _ground(
+    area: Any, with_data: Any, windows: list[Window], blocks: list[Block], resolution_m: float
+) -> dict[str, Any]:
     def union(some: Any) -> Any:
         return shapely.union_all([shapely.box(*window.bounds(resolution_m)) for window in some])
 
     covered = {
-        "searched": shapely.union_all([block.searched for block in blocks]),
+        "searched": with_data,
         "failed": union(block.window for block in blocks if block.error),
         "not_reached": union(set(windows) - {block.window for block in blocks}),
     }

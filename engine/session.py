@@ -10,9 +10,17 @@ import numpy as np
 
 from .detector import Detector
 from .errors import DetectorError, MissingPackageError, reason
+from .relief.views import network_input
 from .values import Array
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+
+
+def prepare(image: Array, detector: Detector) -> Array:
+    """The planes that the network takes."""
+    if detector.reads == "elevation":
+        return network_input(image, detector.resolution_m)
+    return np.ascontiguousarray(image)[None]
 
 
 class Session:
@@ -38,7 +46,7 @@ class Session:
     def run(self, image: Array, thorough: bool = False) -> Array:
         """The network's planes for one image; if `thorough`, averaged over its flips and rotations."""
         if not thorough:
-            return self._session.run(None, {"image": np.ascontiguousarray(image)[None, None]}, self._run_options)[0][0]
+            return self._session.run(None, {"image": prepare(image, self._detector)[None]}, self._run_options)[0][0]
         total: Any = 0
         for turns in range(4):
             view = np.rot90(image, turns)

@@ -16,9 +16,20 @@ OPERATING_CONFIDENCE = 0.5
 STORED_CONFIDENCE = 0.2
 STATUSES = ("pending", "accepted", "rejected", "unsure")
 EXPORTED_STATUSES = ("accepted", "unsure", "pending")
+BANK, PLOT = "field_bank", "field_plot"
 MATCH_RADIUS_M = 25.0
 DEVICES = ("auto", "cpu", "cuda")
 DEFAULT_BLOCK_PX = 1792
+HEIGHT_UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "us-ft": 1200 / 3937}
+RELIEF_VIEWS = {
+    "fusion": "Fusion of local relief, hillshade and local dominance",
+    "local_relief": "Simple local relief model",
+    "hillshade": "Hillshade",
+    "multi_hillshade": "Hillshades from 16 directions",
+    "local_dominance": "Local dominance",
+    "slope": "Slope",
+    "sky_view": "Sky-view factor",
+}
 
 
 @dataclass(frozen=True)
@@ -28,4 +39,8 @@ class Progress:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {spoken(noun)}{'' if count == 1 else 's'}"
+
+
+def spoken(feature_class: str) -> str:
+    return "modern area" if feature_class == "modern" else feature_class.replace("_", " ")

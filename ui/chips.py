@@ -16,7 +16,7 @@ from qgis.PyQt.QtCore import QObject, QSize, Qt, QTimer, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen, QPixmap
 
 from ..engine.result.styles import STATUS_LOOKS
-from .layers import imagery_layers
+from .backdrops import backdrop_layer
 from .workspace import Workspace
 
 CHIP_PX = 132
@@ -92,7 +92,8 @@ class Chips(QObject):
         run = catalogue.run_of(place)
         space, (x, y), width = catalogue.view(place, on_imagery=not modern_layer_id)
         project = QgsProject.instance()
-        layers = [project.mapLayer(modern_layer_id)] if modern_layer_id else imagery_layers(run["source"].splitlines())
+        own = map(backdrop_layer, reversed(self._workspace.backdrops.get(run["source_id"], [])))
+        layers = [project.mapLayer(modern_layer_id)] if modern_layer_id else own
         # Coarse imagery is drawn at its own pixel size and then enlarged smoothly.
         size = CHIP_PX if modern_layer_id else min(round(width * space.metres_per_unit / run["pixel_m"]), CHIP_PX)
         settings = QgsMapSettings()

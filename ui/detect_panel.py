@@ -7,15 +7,17 @@ import os
 from pathlib import Path
 
 from qgis.core import Qgis, QgsProject
+from qgis.gui import QgsFileWidget, QgsProjectionSelectionWidget
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QProgressBar, QWidget
 
 from ..engine.detect import Request, Summary, detect
 from ..engine.detector import Detector, bundled_detectors, load_detector
-from ..engine.errors import UnknownScaleError, VectorError, VestigiaError
-from ..engine.values import Progress
+from ..engine.errors import RasterError, UnknownScaleError, VectorError, VestigiaError
+from ..engine.files import unused_name
+from ..engine.values import HEIGHT_UNITS, Progress
 from ..engine.vectors import Shapes
-from .inputs import raster_input, shapes_of, visible_extent
+from .inputs import raster_input, shapes_of, space_of, visible_extent
 from .jobs import Job
 from .widgets import button, choice, chosen_path, file_choice, form, group, label, layer_choice, metres, row, show_row
 from .workspace import Workspace
@@ -40,6 +42,13 @@ class DetectPanel(QWidget):
         self._has_runtime = importlib.util.find_spec("onnxruntime") is not None
 
         self.raster = layer_choice(Qgis.LayerFilter.RasterLayer)
+        self.from_folder = QCheckBox("A folder of tiles instead")
+        self.folder = file_choice("", save=False)
+        self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
+        self.crs = QgsProjectionSelectionWidget()
+        self.crs.setOptionVisible(QgsProjectionSelectionWidget.CrsOption.CrsNotSet, True)
+        self.crs.setNotSetText("As the tiles say")
+        self.height_unit = choice({None: "As the file says"} | {size: name for name, size in HEIGHT_UNITS.items()})
         self.pixel_size = metres(unset="Enter the scan's pixel size")
         self.detector = choice({index: detector.title for index, detector in enumerate(self._detectors)})
         self.evidence = label()
@@ -50,6 +59,8 @@ class DetectPanel(QWidget):
         self.output.setToolTip("An existing result is added to; nothing in it is lost.")
         self.thorough = QCheckBox("Thorough (flips and rotations; 8 times the work)")
         self.outlines = QCheckBox("Also write outlines")
+        self.all_classes = QCheckBox("Also roads, paths, farmland, water and dunes")
+        self.probabilities = QCheckBox("Also write a probability raster")
         self.device = choice(_DEVICES)
         self.run_button = button("", self._start)
         self.run_button.setMinimumHeight(34)
@@ -60,23 +71,33 @@ class DetectPanel(QWidget):
         self.review_button = button("Review the result", self.review_requested.emit)
         self.review_button.hide()
         other_detector = button("Use a detector file…", self._choose_detector)
+        # In a widget of their own, since a group that opens shows all of its direct children.
+        self._extras = QWidget()
+        form(self._extras, self.outlines, self.all_classes, self.probabilities).setContentsMargins(0, 0, 0, 0)
         self._form = form(
             self,
-            ("Imagery", self.raster),
-            ("Pixel size", self.pixel_size),
             ("Detector", self.detector),
             self.evidence,
+            ("Imagery", self.raster),
+            ("Folder", self.folder),
+            ("CRS", self.crs),
+            ("", self.from_folder),
+            ("Pixel size", self.pixel_size),
+            ("Heights in", self.height_unit),
             ("Area", self.area),
             ("Polygons", self.polygons),
             ("", self.selected_only),
             ("Save to", self.output),
-            group("Options", self.thorough, self.outlines, ("Run on", self.device), other_detector, collapsed=True),
+            group("Options", self.thorough, self._extras, ("Run on", self.device), other_detector, collapsed=True),
             self.run_button,
             row(self.progress, self.cancel_button),
             self.status,
             self.review_button,
         )
         self.raster.layerChanged.connect(self._follow_raster)
+        self.folder.fileChanged.connect(self._follow_raster)
+        self.from_folder.toggled.connect(self._follow_raster)
+        self.from_folder.toggled.connect(self._refresh)
         self.detector.currentIndexChanged.connect(self._refresh)
         self.area.currentIndexChanged.connect(self._refresh)
         active = workspace.iface.activeLayer()
@@ -91,24 +112,36 @@ class DetectPanel(QWidget):
     def _refresh(self) -> None:
         detector, running = self._chosen_detector(), self._job is not None
         finest, coarsest = detector.best_pixel_m
-        self.evidence.setText(f"For imagery of {finest:g} to {coarsest:g} m. {' '.join(detector.evidence.values())}")
+        self.evidence.setText(
+            f"For {detector.input_name} of {finest:g} to {coarsest:g} m. {' '.join(detector.evidence.values())}"
+        )
         self.run_button.setText(detector.action)
         self.run_button.setEnabled(self._has_runtime and not running)
         self.progress.setVisible(running)
         self.cancel_button.setVisible(running)
         for widget in (self.polygons, self.selected_only):
             show_row(self._form, widget, self.area.currentData() == "polygons")
+        self._form.labelForField(self.raster).setText(detector.input_name.capitalize())
+        for widget in (self.raster, self.folder, self.crs):
+            show_row(self._form, widget, self.from_folder.isChecked() != (widget is self.raster))
+        show_row(self._form, self.height_unit, detector.reads == "elevation")
+        self.outlines.setVisible(detector.gives == "points")
+        self.all_classes.setVisible(bool(detector.on_request))
+        self.probabilities.setVisible(detector.gives == "regions")
 
     def _follow_raster(self) -> None:
-        layer = self.raster.currentLayer()
+        layer = None if self.from_folder.isChecked() else self.raster.currentLayer()
         self.pixel_size.setValue(0)
+        self.height_unit.setCurrentIndex(0)
         show_row(self._form, self.pixel_size, layer is not None and not layer.crs().isValid())
-        if layer is not None and self.output.filePath() in ("", self._suggested_output):
-            source = Path(layer.source())
-            folders = [source.parent] if source.is_file() else []
+        name = self.folder.filePath() if self.from_folder.isChecked() else layer and layer.source()
+        if name and self.output.filePath() in ("", self._suggested_output):
+            source = Path(name)
+            is_local = os.path.exists(name)  # noqa: PTH110 (it may be a mosaic's XML, too long for a path)
+            folders = [source.parent] if is_local else []
             folders += [Path(home) for home in (QgsProject.instance().homePath(), Path.home()) if home]
             folder = next((folder for folder in folders if os.access(folder, os.W_OK)), Path.home())
-            self._suggested_output = str(folder / f"{source.stem if source.is_file() else 'survey'}_vestigia.gpkg")
+            self._suggested_output = str(folder / f"{source.stem if is_local else 'survey'}_vestigia.gpkg")
             self.output.setFilePath(self._suggested_output)
 
     def _choose_detector(self) -> None:
@@ -121,6 +154,13 @@ class DetectPanel(QWidget):
                 return
             self.detector.addItem(f"{self._detectors[-1].title} ({Path(path).name})")
             self.detector.setCurrentIndex(len(self._detectors) - 1)
+
+    def _input(self) -> tuple[str, str]:
+        if not self.from_folder.isChecked():
+            return raster_input(self.raster.currentLayer())
+        if not self.folder.filePath():
+            raise RasterError("There is no folder of tiles; choose one.")
+        return self.folder.filePath(), space_of(self.crs.crs()).wkt
 
     def _survey_area(self) -> Shapes | None:
         if self.area.currentData() == "layer":
@@ -138,17 +178,24 @@ class DetectPanel(QWidget):
     def _start(self) -> None:
         self.review_button.hide()
         try:
-            uri, crs = raster_input(self.raster.currentLayer())
+            uri, crs = self._input()
+            detector, output = self._chosen_detector(), chosen_path(self.output, ".gpkg")
+            with_probabilities = self.probabilities.isChecked() and detector.gives == "regions"
             request = Request(
                 [uri],
-                self._chosen_detector(),
-                chosen_path(self.output, ".gpkg"),
+                detector,
+                output,
                 area=self._survey_area(),
                 pixel_size_m=self.pixel_size.value() or None,
                 crs=crs,
                 device=self.device.currentData(),
                 thorough=self.thorough.isChecked(),
                 outlines=self.outlines.isChecked(),
+                height_unit_m=self.height_unit.currentData(),
+                all_classes=self.all_classes.isChecked(),
+                probabilities=unused_name(output.with_name(f"{output.stem}_probability.tif"))
+                if with_probabilities
+                else None,
             )
         except VestigiaError as error:
             self._finish(error)

@@ -33,7 +33,7 @@ class EditBar(QWidget):
         self.add_button = ClickButton(
             "Add missed", "Click each missed feature on the map", workspace, lambda xy: workspace.add(shapely.Point(xy))
         )
-        self.draw_button = button("Draw a line", self._draw_line, "Draw with QGIS's own tool, then save the layer")
+        self.draw_button = button("Draw a line", self._draw, "Draw with QGIS's own tool, then save the layer")
         self.relink_button = button("Relink", self._relink, "Rebuild the lines from the shafts as they are now")
         self.reviewer = QLineEdit(workspace.reviewer, toolTip="Saved with each decision")
         self.reviewer.textChanged.connect(partial(setattr, workspace, "reviewer"))
@@ -42,6 +42,7 @@ class EditBar(QWidget):
             row(self.relink_button, label("Reviewer"), self.reviewer),
         )
         form(self, *rows).setContentsMargins(0, 4, 0, 0)
+        workspace.loaded.connect(self._follow_layer)
 
     def decide_many(self, scope: str, status: str) -> None:
         workspace, current = self._workspace, self._current()
@@ -74,12 +75,21 @@ class EditBar(QWidget):
 
         workspace.decide(uuids, status, True, done)
 
-    def _draw_line(self) -> None:
+    def _drawn_kind(self) -> str:
+        catalogue = self._workspace.catalogue
+        return "polygons" if catalogue and catalogue.kind == "polygons" else "lines"
+
+    def _follow_layer(self) -> None:
+        catalogue = self._workspace.catalogue
+        self.draw_button.setText("Draw a line" if self._drawn_kind() == "lines" else "Draw an area")
+        self.relink_button.setVisible(bool(catalogue and catalogue.run["line_class"]))
+
+    def _draw(self) -> None:
         workspace = self._workspace
         catalogue = workspace.catalogue
-        layer = result_layers(workspace.path).get(f"{catalogue.detector}_lines") if catalogue else None
+        layer = result_layers(workspace.path).get(f"{catalogue.detector}_{self._drawn_kind()}") if catalogue else None
         if layer is None:
-            workspace.warn("The project has no line layer of this result; open the result again.")
+            workspace.warn("The project lacks that layer of this result; open the result again.")
             return
         workspace.iface.setActiveLayer(layer)
         layer.startEditing()

@@ -8,12 +8,14 @@ from qgis.PyQt.QtWidgets import QLabel, QLineEdit, QWidget
 
 from ..engine.result.styles import CHOICES
 from ..engine.result.table import Row
+from ..engine.values import spoken
 from .chips import CHIP_PX, Chips
 from .widgets import choice, form, label, layer_choice, row
 from .workspace import Workspace
 
 _MEASURES = {
     "diameter_m": "{:.0f} m wide",
+    "height_m": "{:.1f} m high",
     "length_m": "{:,.0f} m long",
     "area_m2": "{:,.0f} m²",
     "line_order": "no. {} on its line",
@@ -80,4 +82,6 @@ def _facts(feature: Row) -> str:
     source = "added by hand" if feature["origin"] == "manual" else f"confidence {feature['confidence'] or 0:.2f}"
     measures = [text.format(feature[name]) for name, text in _MEASURES.items() if feature.get(name)]
     known = f"known as {feature['register_id']}" if feature["register_id"] else feature["known"]
-    return f"{feature['site_code']}: " + ", ".join(filter(None, (feature["status"], source, *measures, known)))
+    return f"{feature['site_code']}, {spoken(feature['class'] or 'feature')}: " + ", ".join(
+        filter(None, (feature["status"], source, *measures, known))
+    )

@@ -23,7 +23,7 @@ def space_of(crs: QgsCoordinateReferenceSystem) -> Space:
 def raster_input(layer: QgsRasterLayer | None) -> tuple[str, str]:
     """What GDAL should open, and the CRS if the user has set another on the layer."""
     if layer is None:
-        raise RasterError("There is no imagery to search; add a raster layer to the project.")
+        raise RasterError("There is no raster to work on; add a raster layer to the project.")
     if layer.providerType() != "gdal":
         raise RasterError(f"{layer.name()} is not a file; save the part you need with Export > Save As, and use that.")
     overridden = layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()

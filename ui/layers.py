@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from qgis.core import QgsProject, QgsProviderRegistry, QgsRasterLayer, QgsVectorLayer
+from qgis.core import QgsProject, QgsProviderRegistry, QgsVectorLayer
 
 from ..engine.result.schema import COVERAGE
 
@@ -54,19 +54,3 @@ def show_result(path: Path, tables: Sequence[str]) -> None:
         layer = project.addMapLayer(styled_layer(path, table), False)
         node = group.insertLayer(min(position, len(group.children())), layer)
         node.setExpanded(position == 0 and table != COVERAGE.name)
-
-
-def imagery_layers(uris: Iterable[str]) -> list[QgsRasterLayer]:
-    wanted = set(uris)
-    rasters = (layer for layer in QgsProject.instance().mapLayers().values() if layer.providerType() == "gdal")
-    return [layer for layer in rasters if {layer.source(), str(Path(layer.source()).resolve())} & wanted]
-
-
-def show_imagery(uris: Iterable[str]) -> None:
-    """Add, under everything else, the files among `uris` that the project lacks."""
-    project = QgsProject.instance()
-    for uri in dict.fromkeys(uris):
-        if Path(uri).is_file() and not imagery_layers([uri]):
-            layer = QgsRasterLayer(uri, Path(uri).stem, "gdal")
-            if layer.isValid():
-                project.layerTreeRoot().addLayer(project.addMapLayer(layer, False)).setExpanded(False)

@@ -31,7 +31,7 @@ _QUEUES = {
     "sample": "Accuracy sample",
     **{status: f"Already {status}" for status in STATUSES[1:]},
 }
-_MAP_OVER_CHIP = 3.5
+_MAP_OVER_CHIP = {"points": 3.5, "lines": 1.5, "polygons": 2.5}
 
 
 class ReviewPanel(QWidget):
@@ -160,7 +160,9 @@ class ReviewPanel(QWidget):
         self._refresh()
         if catalogue is not None and self.current is not None:
             space, xy, width = catalogue.view(self.current)
-            centre_on(self._canvas, space, xy, _MAP_OVER_CHIP * width, zoom or catalogue.kind == "lines")
+            centre_on(
+                self._canvas, space, xy, _MAP_OVER_CHIP[catalogue.kind] * width, zoom or catalogue.kind != "points"
+            )
             for place in self._queue[position + 1 : position + 3]:
                 self.chips.picture(place)  # so that they are ready in time
 

@@ -11,14 +11,16 @@ from qgis.core import Qgis, QgsApplication, QgsExpressionContextUtils, QgsProjec
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ..engine.errors import VestigiaError
-from ..engine.result.features import tidy_file
 from ..engine.result.styles import THRESHOLD_VARIABLE
+from ..engine.result.tidy import tidy_file
+from ..engine.review.backdrops import Backdrop, backdrops
 from ..engine.review.catalogue import Catalogue
 from ..engine.review.decisions import Decisions, Step
 from ..engine.values import OPERATING_CONFIDENCE
+from .backdrops import show_backdrops
 from .edit_watcher import EditWatcher
 from .jobs import Jobs
-from .layers import result_layers, show_imagery, show_result
+from .layers import result_layers, show_result
 
 # A larger step is saved in the background, so that QGIS never stalls.
 _INSTANT_FEATURES = 2000
@@ -36,10 +38,11 @@ class Workspace(QObject):
         self.jobs = Jobs()
         self.catalogue: Catalogue | None = None
         self.decisions = Decisions(Path())
+        self.backdrops: dict[int, list[Backdrop]] = {}  # by source
         self.threshold = OPERATING_CONFIDENCE
         self.reviewer: str = QgsApplication.userFullName() or QgsApplication.userLoginName()
         self._working = 0
-        self._watcher = EditWatcher(self._catch_up, self)
+        self._watcher = EditWatcher(lambda: self.open(self.path), self)
         # Open attribute tables reload in full, so that waits for a pause in the decisions.
         self._table_refresh = QTimer(self, singleShot=True, interval=1500)
         self._table_refresh.timeout.connect(self._reload_layers)
@@ -100,14 +103,20 @@ class Workspace(QObject):
         if layer is None and self.catalogue is not None and is_open:
             layer = self.catalogue.layer
 
-        def read() -> Catalogue:
-            tidy_file(path)
-            return Catalogue(path, layer)
+        known = set(self.backdrops) if is_open else set()
 
-        def show(catalogue: Catalogue) -> None:
+        def read() -> tuple[Catalogue, dict[int, list[Backdrop]]]:
+            tidy_file(path)
+            catalogue = Catalogue(path, layer)
+            runs = {run["source_id"]: run for run in catalogue.runs.values()}
+            return catalogue, {key: backdrops(run) for key, run in runs.items() if key not in known}
+
+        def show(opened: tuple[Catalogue, dict[int, list[Backdrop]]]) -> None:
+            catalogue, new_backdrops = opened
             if not is_open:
-                self.decisions = Decisions(path)
-                show_imagery(uri for run in catalogue.runs.values() for uri in run["source"].splitlines())
+                self.decisions, self.backdrops = Decisions(path), {}
+            self.backdrops |= new_backdrops
+            show_backdrops(backdrop for each in new_backdrops.values() for backdrop in each)
             self.catalogue = catalogue
             show_result(path, catalogue.map_layers)
             self._watcher.watch(result_layers(path).values())
@@ -164,11 +173,6 @@ class Workspace(QObject):
             self.work("Saving decisions", change, show)
             return
         self.attempt(lambda: show(change()))
-
-    def _catch_up(self, fids: Collection[int]) -> None:
-        """After the user has saved edits made with QGIS's own tools."""
-        self.attempt(lambda: tidy_file(self.path, fids))
-        self.open(self.path)
 
     def _filter_layers(self) -> None:
         for layer in result_layers(self.path).values():

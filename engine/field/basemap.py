@@ -12,9 +12,9 @@ from osgeo import gdal
 from ..errors import RasterError
 from ..geo import strict_gdal
 from ..raster import Raster, open_dataset, visible_bands
-from ..result.correction import correction
 from ..result.file import reading
 from ..result.runs import sources
+from ..result.warp import correction
 from .project import BASEMAP
 from .selection import Selection
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import shapely
 
-from ..result.features import tidy
 from ..result.file import Result, editing, now, reading
 from ..result.schema import FIELD_CHANGES
 from ..result.table import Row
+from ..result.tidy import tidy
 
 # Changes to a feature as a whole stand under these names in place of a field's.
 ADDED, DELETED, RESTORED = "(added)", "(deleted in the field)", "(deleted in the office)"

@@ -42,8 +42,8 @@ def export(
             write_field_file(selection, draft, basemap)
         else:
             draft.write_bytes(WRITERS[suffix](selection))
-    layers = [layer for layer in selection.layers if for_field or layer.kind != "polygons"]
-    written = ", ".join(counted(len(layer.rows), layer.kind[:-1]) for layer in layers)
+    parts = [(layer, layer.rows) for layer in selection.layers] if for_field else selection.sites()
+    written = ", ".join(counted(len(rows), layer.kind[:-1]) for layer, rows in parts if rows or layer.kind == "points")
     return f"Wrote {written} to {output}." + (
         "" if selection.space.wkt else " It has no WGS 84 positions: the scan has none."
     )

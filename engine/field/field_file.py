@@ -6,7 +6,7 @@ import json
 import shutil
 import tempfile
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import shapely
@@ -14,7 +14,7 @@ import shapely
 from ..errors import ResultError, reason
 from ..raster import Raster
 from ..result.file import FIELD_FILE, creating, is_new, reading
-from ..result.schema import COVERAGE, FORMAT, KINDS, VISIT, VISITS, Layout, feature_layout, split_name
+from ..result.schema import COVERAGE, FORMAT, KINDS, VISIT, VISITS, Layout, split_name
 from ..result.styles import coverage_renderer, form, new_feature_defaults, qml, site_labels, status_renderer
 from ..result.table import Row
 from .basemap import add_basemap
@@ -67,12 +67,11 @@ def write_field_file(selection: Selection, path: Path, basemap: Raster | None) -
                 *([site_labels()] if layer.kind != "polygons" else []),
                 *form(new_feature_defaults(layer.feature_class), _FORM, visits_relation(layer.name)),
             ]
-            layout = replace(feature_layout(*split_name(layer.name)), fields=layer.fields)
-            table = file.ensure(layout, qml(style))
+            table = file.ensure(layer.layout, qml(style))
             table.insert(layer.rows)
             stored = ({name: value for name, value in plain(row).items() if name != "fid"} for row in table.rows())
             exported.insert({"export_id": export_id, "layer": layer.name, "feature": json.dumps(row)} for row in stored)
-            layers.append(MapLayer(layout, style, has_visits=True))
+            layers.append(MapLayer(layer.layout, style, has_visits=True))
         defaults = {
             "uuid": "uuid('WithoutBraces')",
             "visited": "true",

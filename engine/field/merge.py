@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ResultError
-from ..result.features import tidy
 from ..result.file import Result, editing
 from ..result.schema import FIELD_CHANGES, OBSERVATIONS, VISIT, VISITS
 from ..result.table import Row
+from ..result.tidy import tidy
 from ..values import counted
 from .conflicts import ADDED, DELETED, RESTORED, take
 from .field_file import FieldFile, plain, read_field_file

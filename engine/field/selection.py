@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import ResultError
 from ..geo import Space, wgs84
-from ..result.features import centres, geometries, is_shown, located, tidy_file
+from ..result.features import centres, geometries, is_shown, located
 from ..result.file import Result, reading
 from ..result.lines import is_as_linked
 from ..result.runs import IMAGERY
-from ..result.schema import COVERAGE, RUNS, split_name
+from ..result.schema import COVERAGE, RUNS, Layout, feature_layout, split_name, usual_class
 from ..result.table import Row
+from ..result.tidy import tidy_file
 from ..values import EXPORTED_STATUSES, OPERATING_CONFIDENCE
 
 ADDED_FIELDS = {"latitude": float, "longitude": float, "imagery_date": str, "position_error_m": float}
-_INTERNAL_FIELDS = ("superseded", "linked_shape")
+_INTERNAL_FIELDS = ("superseded", "linked_shape", "linked_values")
 
 
 @dataclass(frozen=True)
 class Layer:
-    name: str
+    layout: Layout
     feature_class: str
-    fields: dict[str, type]
     rows: list[Row]
+
+    @property
+    def name(self) -> str:
+        return self.layout.name
 
     @property
     def kind(self) -> str:
@@ -38,6 +42,14 @@ class Selection:
     space: Space
     layers: list[Layer]
     coverage: list[Row]
+
+    def sites(self) -> list[tuple[Layer, list[Row]]]:
+        """Each feature once: an outline is left out where its point or centre line stands for it."""
+        others = {row["uuid"] for layer in self.layers if layer.kind != "polygons" for row in layer.rows}
+        return [
+            (layer, [row for row in layer.rows if layer.kind != "polygons" or row["uuid"] not in others])
+            for layer in self.layers
+        ]
 
     def require_georeferencing(self, product: str) -> None:
         if not self.space.wkt:
@@ -58,7 +70,8 @@ def select(
         for table in result.feature_tables():
             detector, kind = split_name(table.name)
             rows = [row for row in located(table, status=wanted) if is_shown(row, min_confidence)]
-            if kind == "lines":
+            run = result.detectors()[detector]
+            if kind == "lines" and run["line_class"]:
                 shafts = result.table(f"{detector}_points").rows(["line_uuid", "status"])
                 alive = {shaft["line_uuid"] for shaft in shafts if shaft["status"] != "rejected"}
                 rows = [
@@ -67,8 +80,8 @@ def select(
             fields = {
                 name: type_ for name, type_ in table.fields.items() if name not in _INTERNAL_FIELDS
             } | ADDED_FIELDS
-            feature_class = result.detectors()[detector]["line_class" if kind == "lines" else "detector_class"]
-            layers.append(Layer(table.name, feature_class, fields, _completed(result, rows, fields)))
+            layout = replace(feature_layout(run, kind), fields=fields)
+            layers.append(Layer(layout, usual_class(run, kind), _completed(result, rows, fields)))
         return Selection(path, result.space, layers, result.rows(COVERAGE))
 
 

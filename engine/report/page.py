@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 
@@ -12,19 +13,19 @@ import shapely
 
 from ..errors import RasterError
 from ..field.public import GRID_DEGREES, public_rows
-from ..field.selection import Layer, select
+from ..field.selection import Layer, Selection, select
 from ..files import refuse_existing, written_whole
 from ..resources import resource
-from ..result.correction import correction
 from ..result.features import STANDING, centres, geometries, is_shown
 from ..result.file import Result, now, reading
 from ..result.runs import open_source, searched_ground, searched_km2, source_name, sources
 from ..result.schema import CORRECTIONS, RUNS, SAMPLE, split_name
-from ..result.styles import STATUS_LOOKS
+from ..result.styles import CLASS_FILLS, STATUS_LOOKS
 from ..result.table import Row
+from ..result.warp import correction
 from ..review.accuracy import estimate
 from ..source import Source
-from ..values import OPERATING_CONFIDENCE, STATUSES, counted
+from ..values import OPERATING_CONFIDENCE, STATUSES, counted, spoken
 from .pictures import CHIP_M, chip, grid_map, overview
 
 _OPENING = '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta name="generator" content="Vestigia">'
@@ -42,10 +43,7 @@ def write_report(path: Path, output: Path, public: bool = False) -> None:
         selection.require_georeferencing("publication")
     title = "Survey report" if public else f"Survey report: {escape(path.stem)}"
     with reading(path) as result:
-        sections = [
-            _section(result, run, [layer for layer in selection.layers if split_name(layer.name)[0] == name], public)
-            for name, run in result.detectors().items()
-        ]
+        sections = [_section(result, run, selection, public) for run in result.detectors().values()]
     caution = (
         f"Positions are snapped to a grid of {GRID_DEGREES}° to protect the sites."
         if public
@@ -60,32 +58,50 @@ def write_report(path: Path, output: Path, public: bool = False) -> None:
         draft.write_bytes(page.encode())
 
 
-def _section(result: Result, run: Row, layers: list[Layer], public: bool) -> str:
-    detector, points = run["detector"], layers[0]
+def _section(result: Result, run: Row, selection: Selection, public: bool) -> str:
+    detector = run["detector"]
+    layers = [replace(layer, rows=rows) for layer, rows in selection.sites() if split_name(layer.name)[0] == detector]
+    points = layers[0]
     parts = [f"<h2>{escape(run['detector_title'])}</h2><p>Searched: {searched_km2(result, detector):,.2f} km².</p>"]
     imagery = {} if public else _imagery(result)
     parts.append(grid_map(public_rows(points)) if public else _overview(result, run, layers, imagery))
-    counts, bulk = [], 0
-    for layer in layers:
-        if layer.kind != "polygons":
-            rows = [row for row in result.table(layer.name).rows([*STANDING, "origin", "bulk"]) if is_shown(row)]
-            by_status = Counter(row["status"] for row in rows)
-            manual = sum(row["origin"] == "manual" for row in rows)
-            counts.append([f"{layer.feature_class.capitalize()}s", *(by_status[status] for status in STATUSES), manual])
-            bulk += sum(bool(row["bulk"]) for row in rows)
-    parts.append("<h3>Counts</h3>" + _table(["", *map(str.capitalize, STATUSES), "Of these, added by hand"], counts))
-    parts.append(f"<p>Pending counts from confidence {OPERATING_CONFIDENCE} up. Decided in bulk: {bulk:,}.</p>")
-    sample = result.rows(SAMPLE, layer=points.name)
-    features = {row["uuid"]: row for row in result.table(points.name).rows(["uuid", "status", "bulk"])}
-    accuracy = (
-        str(estimate(sample, features)) if sample else "No random sample has been judged, so precision is unknown."
-    )
-    parts.append(f"<h3>Accuracy</h3><p>{escape(accuracy)} Missed features are not measured.</p>")
+    parts.append(_counts(result, layers, public) + _accuracy(result, layers))
     if not public:
         parts.append(_chips(result, points, imagery))
     methods = (_method(result, each, public) for each in result.rows(RUNS, detector=detector))
     parts.append("<h3>Methods</h3>" + "".join(f"<p>{escape(text)}</p>" for text in dict.fromkeys(methods)))
     return "".join(parts)
+
+
+def _counts(result: Result, layers: list[Layer], public: bool) -> str:
+    features = {}
+    for layer in layers:
+        for row in result.table(layer.name).rows([*STANDING, "uuid", "class", "origin", "bulk"]):
+            # A class that a user typed could name a place.
+            typed = public and row["class"] not in CLASS_FILLS
+            features[row["uuid"]] = row | ({"class": layer.feature_class} if typed else {})
+    rows = [row for row in features.values() if is_shown(row)]
+    by_status = Counter((row["class"], row["status"]) for row in rows)
+    manual = Counter(row["class"] for row in rows if row["origin"] == "manual")
+    counts = [
+        [f"{spoken(name).capitalize()}s", *(by_status[name, status] for status in STATUSES), manual[name]]
+        for name in dict.fromkeys((layers[0].feature_class, *(row["class"] for row in rows)))
+    ]
+    return (
+        f"<h3>Counts</h3>{_table(['', *map(str.capitalize, STATUSES), 'Of these, added by hand'], counts)}"
+        f"<p>Pending counts from confidence {OPERATING_CONFIDENCE} up. "
+        f"Decided in bulk: {sum(bool(row['bulk']) for row in rows):,}.</p>"
+    )
+
+
+def _accuracy(result: Result, layers: list[Layer]) -> str:
+    sentences = []
+    for layer in layers:
+        if sample := result.rows(SAMPLE, layer=layer.name):
+            features = {row["uuid"]: row for row in result.table(layer.name).rows(["uuid", "status", "bulk"])}
+            sentences.append(f"{layer.kind.capitalize()}: {estimate(sample, features)}")
+    text = " ".join(sentences) or "No random sample has been judged, so precision is unknown."
+    return f"<h3>Accuracy</h3><p>{escape(text)} Missed features are not measured.</p>"
 
 
 def _imagery(result: Result) -> dict[int, Source]:
@@ -104,7 +120,7 @@ def _overview(result: Result, run: Row, layers: list[Layer], imagery: dict[int, 
     # Film whose features have been corrected no longer lies under them.
     backdrop = None if result.rows(CORRECTIONS, source_id=run["source_id"]) else imagery.get(run["source_id"])
     metric = backdrop.metric if backdrop else result.space.metric_near(shapely.get_coordinates(ground))
-    rows = [row for layer in layers if layer.kind != "polygons" for row in layer.rows]
+    rows = [row for layer in layers for row in layer.rows]
     features = list(zip((row["status"] for row in rows), result.space.shapes_to(metric, geometries(rows)), strict=True))
     key = " ".join(
         f'<span class="key {status}" style="background:{colour}"></span>{status}'
@@ -145,10 +161,11 @@ def _method(result: Result, run: Row, public: bool) -> str:
     control_points = sum(len(json.loads(row["control_points"])) for row in corrections)
     sentences = [
         f"{run['detector_title']} were detected on {run['started_at'][:10]} in "
-        f"{'imagery' if public else source_name(run)} ({', '.join(details)}) with Vestigia {run['vestigia_version']} "
+        f"{'a raster' if public else source_name(run)} ({', '.join(details)}) with Vestigia {run['vestigia_version']} "
         f"and its neural network '{run['detector']}', version {run['detector_version']} "
         f"(SHA-256 {run['detector_hash'][:12]}).",
-        f"The imagery was resampled to {settings['resolution_m']:g} m"
+        f"It was resampled to {settings['resolution_m']:g} m"
+        + (" and shown to the network as local relief, hillshade and local dominance" * (run["reads"] == "elevation"))
         + (", and the network's output was averaged over eight flips and rotations." if settings["thorough"] else "."),
         run["line_class"]
         and "Detections were linked into lines by spacing, direction and size, which informs their confidence.",

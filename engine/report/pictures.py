@@ -16,6 +16,7 @@ from osgeo import gdal, gdal_array
 from ..field.public import GRID_DEGREES
 from ..geo import strict_gdal
 from ..grid import Window
+from ..relief.views import hillshade
 from ..result.styles import STATUS_LOOKS
 from ..result.table import Row
 from ..source import Source
@@ -30,7 +31,7 @@ _MOST_BACKDROP_PIXELS = 300e6
 def chip(source: Source, xy_m: Array) -> str:
     resolution_m = CHIP_M / 128
     column, row = round(xy_m[0] / resolution_m), round(-xy_m[1] / resolution_m)
-    return _data_uri(source.read(Window(column, row, column, row).grown(64), resolution_m))
+    return _picture(source, Window(column, row, column, row).grown(64), resolution_m)
 
 
 def overview(ground_m: Any, features: Sequence[tuple[str, Any]], backdrop: Source | None) -> str:
@@ -47,13 +48,12 @@ def overview(ground_m: Any, features: Sequence[tuple[str, Any]], backdrop: Sourc
     rings = shapely.get_rings(shapely.get_parts(ground_m.simplify(resolution_m)))
     parts = [f'<path d="{"".join(path(ring) + "Z" for ring in rings)}" fill="#777" fill-rule="evenodd"/>']
     if backdrop is not None and backdrop.footprint.area / backdrop.pixel_m**2 < _MOST_BACKDROP_PIXELS:
-        parts.append(
-            f'<image width="{width}" height="{height}" href="{_data_uri(backdrop.read(window, resolution_m))}"/>'
-        )
+        parts.append(f'<image width="{width}" height="{height}" href="{_picture(backdrop, window, resolution_m)}"/>')
         parts.append(parts[0].replace('fill="#777"', 'fill="none" stroke="#fff" stroke-dasharray="6 4"'))
     for status, (colour, _, _) in STATUS_LOOKS.items():
         shapes = [shape for said, shape in features if said == status]
-        lines = "".join(path(shape) for shape in shapes if shape.geom_type != "Point")
+        drawn = [shape.boundary if shape.area else shape for shape in shapes if shape.geom_type != "Point"]
+        lines = "".join(map(path, shapely.get_parts(shapely.simplify(drawn, resolution_m / 2))))
         dots = "".join(sorted({path(shape) + "h0" for shape in shapes if shape.geom_type == "Point"}))
         cap = "square" if status == "accepted" else "round"
         for shape, stroke, size in ((lines, colour, 1), (dots, "#000", 7), (dots, colour, 4.5)):
@@ -93,7 +93,11 @@ def _svg(width: int, height: int, parts: list[str]) -> str:
 
 
 @strict_gdal()
-def _data_uri(grey: Array) -> str:
+def _picture(source: Source, window: Window, resolution_m: float) -> str:
+    """As a data URI. Terrain is shown as a hillshade."""
+    grey = source.read(window, resolution_m)
+    if source.reads == "elevation":
+        grey = hillshade(grey, resolution_m)
     known = np.isfinite(grey)
     low, high = np.percentile(grey[known], (0.3, 99.7)) if known.any() else (0, 1)
     stretched = np.where(known, (grey - low) / max(high - low, 1e-12), 1).clip(0, 1)

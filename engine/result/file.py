@@ -13,7 +13,7 @@ from osgeo import gdal
 from ..errors import ResultError, reason
 from ..files import scratch_beside, written_whole
 from ..geo import Space, strict_gdal
-from .schema import COVERAGE, FORMAT, FORMAT_VERSION, KINDS, OBSERVATIONS, RUNS, Layout, feature_layout
+from .schema import COVERAGE, FORMAT, FORMAT_VERSION, KINDS, OBSERVATIONS, RUNS, Layout, feature_layout, usual_class
 from .styles import coverage_style, feature_style, store_style
 from .table import Row, Table
 
@@ -40,8 +40,9 @@ class Result:
                 store_style(self.dataset, layout.name, style)
         return self.table(layout.name)
 
-    def ensure_features(self, detector: str, kind: str, feature_class: str) -> Table:
-        return self.ensure(feature_layout(detector, kind), feature_style(kind, feature_class))
+    def ensure_features(self, run: Row, kind: str) -> Table:
+        style = feature_style(kind, usual_class(run, kind), run["gives"] == "regions")
+        return self.ensure(feature_layout(run, kind), style)
 
     def rows(self, layout: Layout, **equal: Any) -> list[Row]:
         """Nothing, if the table has not been needed yet."""

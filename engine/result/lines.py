@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
-from typing import Any
 
 import numpy as np
 import shapely
@@ -15,10 +13,11 @@ import shapely
 from ..linking import Chain, link, shafts_along
 from ..points import Points
 from ..values import Array
-from .features import STANDING, centres, changes, geometries, located, new_identities, stands, tidy
+from .features import STANDING, centres, changes, geometries, has_linked_shape, linked, located, new_identities, stands
 from .file import Result, editing
 from .schema import DECISION, VISIT
 from .table import Row
+from .tidy import tidy
 
 _USUAL_DIAMETER_M = 15.0  # stands in where a shaft was added by hand without one
 
@@ -37,18 +36,13 @@ def relink_file(path: Path) -> int:
         return sum(relink(result, run) for run in result.detectors().values() if run["line_class"])
 
 
-def shape_digest(line: Any) -> str:
-    """Stored with a linked line: once its shape differs, the user has redrawn it."""
-    return hashlib.sha256(line.wkb).hexdigest()[:12]
-
-
 def is_as_linked(row: Row) -> bool:
-    return bool(row["origin"] == "model" and row["linked_shape"] == shape_digest(row["geometry"]))
+    return bool(row["origin"] == "model" and has_linked_shape(row))
 
 
 def relink(result: Result, run: Row) -> int:
     points = result.table(f"{run['detector']}_points")
-    lines = result.ensure_features(run["detector"], "lines", run["line_class"])
+    lines = result.ensure_features(run, "lines")
     every_shaft = located(points, [*STANDING, "diameter_m", "line_uuid", "line_order", "run_id"])
     old = {row["uuid"]: row for row in located(lines)}
     drawn = [row for row in old.values() if not is_as_linked(row) and row["status"] != "rejected"]
@@ -133,9 +127,8 @@ def _describe(result: Result, shafts: _Shafts, chains: list[Chain], place: dict[
     shapes = np.array([shapely.linestrings(shafts.xy[path]) for path in paths], object)
     return [
         _spacing(shafts, chain.shafts)
+        | linked(shape)
         | {
-            "geometry": shape,
-            "linked_shape": shape_digest(shape),
             "length_m": round(length_m, 2),
             "confidence": round(fmean(shafts.points.score[chain.shafts]), 4),
             "joins_uuid": None if chain.junction is None else place[shafts.rows[chain.junction]["fid"]][0],

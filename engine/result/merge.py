@@ -37,9 +37,16 @@ class Detections:
     searched: Any
 
 
-def merge_points(result: Result, run: Row, found: Detections, min_confidence: float) -> int:
-    """Returns how many features are new."""
-    table = result.ensure_features(run["detector"], "points", run["detector_class"])
+@dataclass(frozen=True)
+class Merged:
+    """The uuid of each detection that made a new feature, and of each that renewed one."""
+
+    added: dict[int, str]
+    renewed: dict[int, str]
+
+
+def merge_points(result: Result, run: Row, found: Detections, min_confidence: float) -> Merged:
+    table = result.ensure_features(run, "points")
     observations = result.table(OBSERVATIONS.name)
     features = {row["uuid"]: row for row in located(table, _FIELDS)}
     seen = observations.rows(detector=run["detector"])
@@ -81,7 +88,8 @@ def merge_points(result: Result, run: Row, found: Detections, min_confidence: fl
     table.insert(added)
     observations.update(seen_again)
     observations.insert(first_seen)
-    return len(added)
+    new = dict(zip(np.flatnonzero(is_new).tolist(), (row["uuid"] for row in added), strict=True))
+    return Merged(new, {index: key for index, key in matches.items() if key in unedited})
 
 
 def observed_xy(rows: list[Row]) -> Array:

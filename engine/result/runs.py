@@ -99,7 +99,9 @@ def sources(result: Result) -> dict[int, Row]:
 
 def open_source(run: Row) -> Source:
     settings = json.loads(run["settings"])
-    return Source(run["source"].splitlines(), settings["pixel_size_m"], settings["crs"])
+    return Source(
+        run["source"].splitlines(), settings["pixel_size_m"], settings["crs"], run["reads"], settings["height_unit_m"]
+    )
 
 
 def checked_date(text: str | None) -> str | None:

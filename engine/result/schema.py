@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+from ..values import BANK, PLOT
 
 FORMAT_VERSION = 1
 KINDS = ("points", "lines", "polygons")
@@ -28,7 +31,7 @@ VISIT: Fields = {
     "photo": str,
     "field_notes": str,
 }
-_FEATURE: Fields = {
+FEATURE: Fields = {
     "uuid": str,
     "site_code": str,
     "class": str,
@@ -43,13 +46,19 @@ _FEATURE: Fields = {
     "survives": str,
     **VISIT,
 }
-_BY_KIND: dict[str, tuple[str, Fields]] = {
-    "points": ("Point", {"diameter_m": float, "network_score": float, "line_uuid": str, "line_order": int}),
-    "lines": (
+_MOUND: Fields = {"diameter_m": float, "height_m": float, "volume_m3": float}
+_TWIN: Fields = {"linked_shape": str, "linked_values": str}
+# By what the detector gives, and the kind of layer.
+_LAYERS: dict[tuple[str, str], tuple[str, Fields]] = {
+    ("points", "points"): ("Point", {"diameter_m": float, "network_score": float, "line_uuid": str, "line_order": int}),
+    ("points", "lines"): (
         "LineString",
         {"shaft_count": int, "length_m": float, "median_spacing_m": float, "joins_uuid": str, "linked_shape": str},
     ),
-    "polygons": ("MultiPolygon", {"area_m2": float}),
+    ("points", "polygons"): ("MultiPolygon", {"area_m2": float, **_TWIN}),
+    ("regions", "points"): ("Point", {**_MOUND, "network_score": float}),
+    ("regions", "lines"): ("MultiLineString", {"length_m": float, "field_system_id": int, "linked_shape": str}),
+    ("regions", "polygons"): ("MultiPolygon", {"area_m2": float, **_MOUND, "field_system_id": int, **_TWIN}),
 }
 
 # Not GeoPackage metadata, which makes GDAL leave an .aux.xml file beside every copy.
@@ -69,6 +78,8 @@ RUNS = Layout(
         "detector_title": str,
         "detector_version": str,
         "detector_hash": str,
+        "reads": str,
+        "gives": str,
         "detector_class": str,
         "line_class": str,
         "evidence": str,
@@ -96,6 +107,11 @@ OBSERVATIONS = Layout(
         "diameter_m": float,
     },
 )
+OBSERVED_REGIONS = Layout(
+    "observed_regions",
+    "MultiPolygon",
+    {"feature_uuid": str, "detector": str, "class": str, "source_id": int, "run_id": int, "confidence": float},
+)
 CORRECTIONS = Layout("corrections", None, {"source_id": int, "control_points": str, "made_at": str})
 SAMPLE = Layout("accuracy_sample", None, {"layer": str, "feature_uuid": str, "stratum": int, "population": int})
 MISSED = Layout("missed_sites", "Point", {"register": str, "register_id": str})
@@ -117,9 +133,16 @@ FIELD_CHANGES = Layout(
 )
 
 
-def feature_layout(detector: str, kind: str) -> Layout:
-    geometry, measurements = _BY_KIND[kind]
-    return Layout(f"{detector}_{kind}", geometry, {**_FEATURE, **measurements}, "uuid")
+def feature_layout(run: Mapping[str, Any], kind: str) -> Layout:
+    geometry, measurements = _LAYERS[run["gives"], kind]
+    return Layout(f"{run['detector']}_{kind}", geometry, {**FEATURE, **measurements}, "uuid")
+
+
+def usual_class(run: Mapping[str, Any], kind: str) -> str:
+    """The class of a feature that is drawn by hand."""
+    if run["gives"] == "regions":
+        return {"lines": BANK, "polygons": PLOT}.get(kind) or run["detector_class"]
+    return run["line_class" if kind == "lines" else "detector_class"]
 
 
 def split_name(layer: str) -> tuple[str, str]:

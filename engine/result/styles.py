@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, tostring  # nosec B405 (nothing is pa
 
 from osgeo import gdal
 
-from ..values import OPERATING_CONFIDENCE, STATUSES
+from ..values import OPERATING_CONFIDENCE, STATUSES, spoken
 from .schema import VISIT, Layout
 from .table import Table
 
@@ -20,6 +20,17 @@ STATUS_LOOKS = {
     "accepted": ("#56B4E9", "square", "solid"),
     "unsure": ("#FFFFFF", "diamond", "dash"),
     "rejected": ("#D55E00", "cross2", "dot"),
+}
+# The edge tells the status, and a thin wash the class.
+CLASS_FILLS = {
+    "burial_mound": "213,94,0,40",
+    "field_bank": "230,159,0,90",
+    "field_plot": "0,158,115,55",
+    "road": "0,0,0,90",
+    "forest_path": "140,90,40,90",
+    "modern": "204,121,167,50",
+    "waterway": "0,114,178,110",
+    "dune": "240,228,66,60",
 }
 # A marker grows with the zoom, so that it rings its feature and does not hide it.
 _AROUND_FEATURE_MM = "clamp(2.2, 1450 * coalesce(attribute('diameter_m'), 15) / @map_scale, 30)"
@@ -73,10 +84,10 @@ def store_style(dataset: gdal.Dataset, layer: str, style: str) -> None:
     Table(dataset, _STYLES.name).insert([row])
 
 
-def feature_style(kind: str, feature_class: str) -> str:
+def feature_style(kind: str, feature_class: str, has_classes: bool) -> str:
     confident = f'"confidence" >= coalesce(@{THRESHOLD_VARIABLE}, {OPERATING_CONFIDENCE})'
     renderer = status_renderer(kind, 'NOT coalesce("superseded", false)', confident)
-    return qml([renderer, *form(new_feature_defaults(feature_class))])
+    return qml([renderer, *form(new_feature_defaults(feature_class), classes=has_classes and kind == "polygons")])
 
 
 def coverage_style() -> str:
@@ -108,6 +119,8 @@ def status_renderer(kind: str, shown: str = "true", pending_shown: str = "true")
             _symbol_layer("SimpleLine", line_color="0,0,0,150", line_width=width + 0.4),
             _symbol_layer("SimpleLine", line_color=colour, line_width=width, line_style=dash),
         ]
+        if kind == "polygons" and status != "rejected":
+            stroke.insert(0, _class_fill())
         symbol = _marker(colour, shape, _AROUND_FEATURE_MM) if kind == "points" else stroke
         rules.append((status.capitalize(), condition, symbol))
     return _renderer({"points": "marker", "lines": "line", "polygons": "fill"}[kind], rules)
@@ -128,11 +141,16 @@ def site_labels() -> Element:
     return node("labeling", node("settings", text, node("placement", placement=0, dist=2.5), rendering), type="simple")
 
 
-def form(defaults: Mapping[str, str], shown: Sequence[str] = (), relation: str = "") -> list[Element]:
+def form(
+    defaults: Mapping[str, str], shown: Sequence[str] = (), relation: str = "", classes: bool = False
+) -> list[Element]:
     """Widgets and defaults; with `shown`, a form of just those fields and the related visits."""
     date = {"field_format": "yyyy-MM-dd", "display_format": "yyyy-MM-dd", "calendar_popup": True, "allow_null": True}
     widgets: dict[str, tuple[str, dict[str, Any]]] = {
         **{name: ("ValueMap", {"map": [{value: value} for value in values]}) for name, values in CHOICES.items()},
+        **({"class": ("ValueMap", {"map": [{spoken(name): name} for name in CLASS_FILLS]})} if classes else {}),
+        "linked_shape": ("Hidden", {}),
+        "linked_values": ("Hidden", {}),
         "visited": ("CheckBox", {}),
         "visit_date": ("DateTime", date),
         "photo": (
@@ -145,7 +163,7 @@ def form(defaults: Mapping[str, str], shown: Sequence[str] = (), relation: str =
         node("field", node("editWidget", node("config", _option(config)), type=widget), name=name)
         for name, (widget, config) in widgets.items()
     )
-    fixed = ("uuid", "site_code", "origin", "linked_shape", "latitude", "longitude")
+    fixed = ("uuid", "site_code", "origin", "latitude", "longitude")
     parts = [
         node("fieldConfiguration", *setups),
         node("defaults", *(node("default", field=name, expression=value) for name, value in defaults.items())),
@@ -176,15 +194,25 @@ def _symbol_layer(kind: str, **properties: Any) -> Element:
     return node("layer", _option(properties), **{"class": kind, "enabled": "1"})
 
 
+def _with_expression(layer: Element, name: str, expression: str) -> Element:
+    properties = {name: {"active": True, "type": 3, "expression": expression}}
+    layer.append(node("data_defined_properties", _option({"type": "collection", "properties": properties})))
+    return layer
+
+
+def _class_fill() -> Element:
+    cases = " ".join(f"WHEN \"class\" = '{name}' THEN '{colour}'" for name, colour in CLASS_FILLS.items())
+    clear = _symbol_layer("SimpleFill", color="0,0,0,0", outline_style="no")
+    return _with_expression(clear, "fillColor", f"CASE {cases} END")
+
+
 def _marker(colour: str, shape: str, size_mm: str = "3.5") -> list[Element]:
     """`size_mm` is an expression."""
     growth = {"diamond": 1.35, "cross2": 0.7}.get(shape, 1)
-    size = {"size": {"active": True, "type": 3, "expression": f"{growth} * {size_mm}"}}
     layers = []
     for edge, width in (("0,0,0,190", 0.8), (colour, 0.4)):
         look = {"name": shape, "size": 3.5 * growth, "color": "0,0,0,0", "outline_color": edge, "outline_width": width}
-        layers.append(_symbol_layer("SimpleMarker", **look))
-        layers[-1].append(node("data_defined_properties", _option({"type": "collection", "properties": size})))
+        layers.append(_with_expression(_symbol_layer("SimpleMarker", **look), "size", f"{growth} * {size_mm}"))
     return layers
 
 

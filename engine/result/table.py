@@ -21,6 +21,7 @@ _GEOMETRY_TYPES = {
     None: ogr.wkbNone,
     "Point": ogr.wkbPoint,
     "LineString": ogr.wkbLineString,
+    "MultiLineString": ogr.wkbMultiLineString,
     "MultiPolygon": ogr.wkbMultiPolygon,
 }
 

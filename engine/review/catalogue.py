@@ -11,17 +11,17 @@ import shapely
 
 from ..errors import ResultError
 from ..geo import Space
-from ..result.correction import correction
 from ..result.features import centres, geometries, located
 from ..result.file import reading
 from ..result.runs import sources
 from ..result.schema import COVERAGE, FIELD_CHANGES, MISSED, RUNS, SAMPLE, split_name
 from ..result.table import Row
+from ..result.warp import correction
 from ..values import OPERATING_CONFIDENCE, STATUSES, Array
 from .decisions import Step
 
-_FIELDS = "uuid site_code confidence status bulk origin note run_id superseded known register_id survives"
-_MEASUREMENTS = ("diameter_m", "length_m", "area_m2", "line_uuid", "line_order")
+_FIELDS = "uuid site_code class confidence status bulk origin note run_id superseded known register_id survives"
+_MEASUREMENTS = ("diameter_m", "height_m", "length_m", "area_m2", "line_uuid", "line_order")
 _NARROWEST_VIEW_M = 80
 
 
@@ -44,12 +44,12 @@ class Catalogue:
             self.sample = result.rows(SAMPLE, layer=self.layer)
             self.conflicts = len(result.rows(FIELD_CHANGES, state="conflict"))
             self._onto_imagery = {key: correction(result, key, inverse=True) for key in sources(result)}
-            points = result.table(f"{self.detector}_points")
-            shafts = (
-                self.rows
-                if self.kind == "points"
-                else points.rows(["uuid", "line_uuid", "line_order", "status", "bulk"])
-            )
+            self.run = result.detectors()[self.detector]
+            shafts = self.rows
+            if self.kind != "points" and self.run["line_class"]:
+                shafts = result.table(f"{self.detector}_points").rows(
+                    ["uuid", "line_uuid", "line_order", "status", "bulk"]
+                )
         self._shafts = {row["uuid"]: row for row in shafts}
         self._tabulate()
         self._metric = self.space.metric_near(self._xy)
@@ -101,7 +101,7 @@ class Catalogue:
             return []
         return [
             line,
-            *(key for key, row in self._shafts.items() if row["line_uuid"] == line and not decided_singly(row)),
+            *(key for key, row in self._shafts.items() if row.get("line_uuid") == line and not decided_singly(row)),
         ]
 
     def run_of(self, place: int) -> Row:
@@ -110,13 +110,14 @@ class Catalogue:
     def view(self, place: int, on_imagery: bool = False) -> tuple[Space, Array, float]:
         """A space, and in it the centre and width of a square that shows the feature among its neighbours."""
         row, xy = self.rows[place], self._xy[[place]]
-        if self.kind == "lines":
+        if self.kind != "points":
             xy = shapely.get_coordinates(row["geometry"].envelope.centroid)
         if on_imagery:
             xy = self._onto_imagery[self.run_of(place)["source_id"]](xy)
-        size_m = row.get("diameter_m") or (row.get("area_m2") or 0) ** 0.5 or (row.get("length_m") or 0) / 6
         space = self._metric if self.space.wkt else self.space
-        return space, self.space.to(space, xy)[0], max(6 * size_m, _NARROWEST_VIEW_M) / space.metres_per_unit
+        west, south, east, north = self.space.shapes_to(space, row["geometry"].envelope).bounds
+        width = max(6 * (row.get("diameter_m") or 0), _NARROWEST_VIEW_M) / space.metres_per_unit
+        return space, self.space.to(space, xy)[0], max(width, 1.3 * (east - west), 1.3 * (north - south))
 
     def _tabulate(self) -> None:
         self.index = {row["uuid"]: place for place, row in enumerate(self.rows)}

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import uuid
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..result.features import tidy
 from ..result.file import editing, now
 from ..result.table import Row
+from ..result.tidy import tidy
+from ..result.twins import share_values
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Decisions:
                 if rows:
                     table.assign(values, fid=[row["fid"] for row in rows])
                     before[table.name] = {row["uuid"]: {name: row[name] for name in values} for row in rows}
+            share_values(result, uuids)
         if before:
             self._undo.append(Step(before))
         return Step({layer: dict.fromkeys(rows, values) for layer, rows in before.items()})
@@ -51,8 +54,9 @@ class Decisions:
         with editing(self.path) as result:
             table = result.table(layer)
             fid = table.next_fid()
-            table.insert([{"fid": fid, "geometry": geometry} | _decision("accepted", reviewer, False)])
-            tidy(result, [fid])
+            key = str(uuid.uuid4())
+            table.insert([{"fid": fid, "uuid": key, "geometry": geometry} | _decision("accepted", reviewer, False)])
+            tidy(result, [key])
             (row,) = table.rows(fid=fid)
         self._undo.append(Step({layer: {row["uuid"]: None}}, True))
         return Step({layer: {row["uuid"]: row}}, True)
@@ -69,6 +73,8 @@ class Decisions:
                         table.assign(dict(items), uuid=keys)
                     else:
                         table.delete(row["fid"] for row in table.rows(["uuid"], uuid=keys))
+            keys = list({key for earlier in self._undo[-1].values.values() for key in earlier})
+            (tidy if self._undo[-1].adds_or_removes else share_values)(result, keys)
         return self._undo.pop()
 
 

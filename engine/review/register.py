@@ -64,8 +64,9 @@ def compare_with_register(path: Path, register: Shapes, radius_m: float = MATCH_
             )
         names, sites_m = names[near], own.shapes_to(metric, register.geometries[near])
         tree, found, known, new = shapely.STRtree(sites_m), np.zeros(len(sites_m), bool), 0, 0
+        counted_keys: set[str] = set()
         for table in result.feature_tables():
-            rows = located(table, STANDING)
+            rows = located(table, ["uuid", *STANDING])
             shapes_m = result.space.shapes_to(metric, geometries(rows))
             feature, site = tree.query_nearest(shapes_m, radius_m, all_matches=False)
             by_site = defaultdict(list)
@@ -74,9 +75,12 @@ def compare_with_register(path: Path, register: Shapes, radius_m: float = MATCH_
             table.assign({"known": "new", "register_id": None})
             for name, fids in by_site.items():
                 table.assign({"known": "known", "register_id": name}, fid=fids)
-            if table.name.endswith("_points"):
+            # A qanat line is its shafts, and a mound's outline is its point, so neither counts again.
+            if "shaft_count" not in table.fields:
                 standing = np.array([stands(row) for row in rows], bool)
                 found[tree.query(shapes_m[standing], "dwithin", radius_m)[1]] = True
+                standing &= np.array([row["uuid"] not in counted_keys for row in rows], bool)
+                counted_keys.update(row["uuid"] for row in rows)
                 known += int(standing[feature].sum())
                 new += int(np.delete(standing, feature).sum())
         searched = shapely.intersects(ground_m, sites_m)

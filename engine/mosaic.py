@@ -1,0 +1,84 @@
+"""Finding a folder's tiles, and joining the tiles of one product so that their seams do not show."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal, gdal_array
+
+from .errors import RasterError
+from .geo import strict_gdal
+from .raster import Raster, is_product, open_dataset, open_raster, virtual_xml
+from .values import Array
+
+_SUFFIXES = (".tif", ".tiff", ".asc", ".xyz", ".img", ".jp2", ".bil", ".flt", ".dem")
+
+HeightScale = tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Part:
+    raster: Raster
+    pixel_m: Array
+    height_scale: HeightScale
+
+
+def expanded(uri: str) -> list[str]:
+    """A folder stands for the rasters in and under it, except those that Vestigia wrote."""
+    path = Path(uri)
+    if not os.path.exists(uri):  # noqa: PTH110 (it may be a mosaic's XML, too long for a path)
+        return [uri]
+    if not path.is_dir() or (path / "hdr.adf").exists():  # an ArcInfo grid is a folder
+        return [str(path.resolve())]
+    files = (file for file in sorted(path.resolve().rglob("*")) if file.suffix.lower() in _SUFFIXES)
+    visible = (file for file in files if not any(part[0] == "." for part in file.relative_to(path.resolve()).parts))
+    tiles = [str(file) for file in visible if not _is_ours(file)]
+    if not tiles:
+        raise RasterError(f"{path.name} holds no raster ({', '.join(_SUFFIXES)}); unpack the tiles, or name them.")
+    return tiles
+
+
+@strict_gdal()
+def join_tiles(
+    rasters: Sequence[Raster], scales: Sequence[HeightScale], pixel_size_m: float | None, crs: str
+) -> list[Part]:
+    groups: dict[tuple[object, HeightScale], list[Raster]] = defaultdict(list)
+    for raster, scale in zip(rasters, scales, strict=True):
+        west, width, _, north, _, height = raster.transform
+        phase = tuple(round(cells % 1, 2) % 1 for cells in (west / (width or 1), north / (height or 1)))
+        groups[(raster.layout, phase) if raster.is_north_up else raster.uri, scale].append(raster)
+    parts = []
+    for (_, scale), tiles in groups.items():
+        raster = tiles[0]
+        if len(tiles) > 1:
+            uris = [tile.uri for tile in tiles]
+            mosaic = gdal.BuildVRT("", uris, strict=True, allowProjectionDifference=True, **_gap_options(raster))
+            name = f"{raster.name} or a tile beside it"
+            raster = open_raster(virtual_xml(mosaic), pixel_size_m, crs or raster.space.wkt, name)
+        parts.append(Part(raster, raster.pixel_m(), scale))
+    return parts
+
+
+def _gap_options(tile: Raster) -> dict[str, object]:
+    """How to mark the gaps between tiles that have no mask of their own."""
+    dataset = open_dataset(tile.uri)
+    band = dataset.GetRasterBand(1)
+    if not band.GetMaskFlags() & gdal.GMF_ALL_VALID:
+        return {}
+    if band.DataType in (gdal.GDT_Byte, gdal.GDT_UInt16):  # GDAL heeds an alpha band of no other type
+        return {"addAlpha": True}
+    dtype = np.dtype(gdal_array.GDALTypeCodeToNumericTypeCode(band.DataType))
+    return {"VRTNodata": "nan" if dtype.kind == "f" else str(np.iinfo(dtype).max)}
+
+
+@strict_gdal()
+def _is_ours(path: Path) -> bool:
+    with suppress(RuntimeError):  # a damaged tile is named when it is opened for reading
+        return path.suffix.lower() in (".tif", ".tiff") and is_product(open_dataset(str(path)))
+    return False

@@ -1,0 +1,1 @@
+"""Terrain: relief views, and reading heights."""
