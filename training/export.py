@@ -15,24 +15,27 @@ from torch import Tensor, nn
 
 from ..engine.detector import FORMAT_VERSION, METADATA_KEY, Detector, load_detector
 from ..engine.errors import TrainingError
-from ..engine.session import Session
-from .network import ALIGNMENT_PX, HALO_PX, PointNetwork
+from ..engine.session import Session, prepare
+from .network import ALIGNMENT_PX, HALO_PX, Network
 
 _TOLERANCE = 1e-3
 _IR_VERSION = 9  # onnxruntime 1.16 and later
 
 
 class _Decodable(nn.Module):
-    def __init__(self, network: PointNetwork) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, image: Tensor) -> Tensor:
-        logit, log_diameter = self.network(image).split(1, 1)
-        return torch.cat((logit.sigmoid(), log_diameter.clamp(0, 4).exp()), 1)
+        output = self.network(image)
+        planes = [output[:, :1].sigmoid(), output[:, 1:2].clamp(0, 4).exp()]
+        if self.network.head.out_channels > 2:
+            planes.append(output[:, 2:].softmax(1))
+        return torch.cat(planes, 1)
 
 
-def export(network: PointNetwork, description: dict[str, Any], path: Path) -> Detector:
+def export(network: Network, description: dict[str, Any], path: Path) -> Detector:
     """Write `path`, with the neutral calibration unless `description` has one."""
     decodable = _Decodable(network).eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -41,7 +44,7 @@ def export(network: PointNetwork, description: dict[str, Any], path: Path) -> De
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
             decodable,
-            (torch.rand(2, 1, 64, 96),),
+            (torch.rand(2, network.prepare.inputs, 64, 96),),
             input_names=["image"],
             output_names=["planes"],
             dynamic_shapes=({0: torch.export.Dim("batch"), 2: rows, 3: columns},),
@@ -73,9 +76,9 @@ def describe(path: Path, values: dict[str, Any]) -> Detector:
 
 
 def _check_against_torch(network: nn.Module, detector: Detector) -> None:
-    image = np.random.default_rng(0).uniform(0, 255, (112, 400)).astype(np.float32)
+    image = np.random.default_rng(0).uniform(0, 2, (112, 400)).astype(np.float32)
     image[:, :120], image[:, -120:] = np.nan, 0  # wide enough to leave no contrast to measure
     with torch.no_grad():
-        expected = network(torch.from_numpy(image)[None, None])[0].numpy()
+        expected = network(torch.from_numpy(prepare(image, detector))[None])[0].numpy()
     if not np.allclose(Session(detector, "cpu").run(image), expected, rtol=_TOLERANCE, atol=1e-5):
         raise TrainingError(f"{detector.path} does not give what torch gives; do not use it.")

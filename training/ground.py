@@ -28,6 +28,8 @@ class GroundSource:
     pixel_m: tuple[float, float]
     black_is_cut_out: bool = False
     chips: bool = False
+    wild: bool = False  # terrain that is mostly forest or rock
+    held_out: bool = False  # terrain that serves validation only
 
 
 @dataclass(frozen=True)
@@ -62,18 +64,19 @@ class Ground:
 
     def patch(self, spot: Spot, size_px: int, resolution_m: float, rng: Generator) -> Patch:
         """Ground around `spot`. At times another place shows through, so that none is learnt by heart."""
-        grey = self._view(spot, size_px, resolution_m, rng)
+        grey = self.view(spot, size_px, resolution_m, rng) / 255
         if rng.random() < 0.25:
-            other = self._view(self._spot_on(spot.source, spot.pixel_m, rng), size_px, resolution_m, rng).clip(0)
+            elsewhere = self._spot_on(spot.source, spot.pixel_m, rng)
+            other = self.view(elsewhere, size_px, resolution_m, rng).clip(0) / 255
             grey *= ((other + 0.1) / (float(other.mean()) + 0.1)) ** rng.uniform(0.3, 0.9)
         return Patch(grey, spot.pixel_m)
 
     def _spot_on(self, source: int, pixel_m: float, rng: Generator) -> Spot:
         sheet = int(rng.integers(len(self.sheets[source])))
-        height, width = self.sheets[source][sheet].shape
+        height, width = self.sheets[source][sheet].shape[:2]
         return Spot(source, sheet, rng.uniform(0, width), rng.uniform(0, height), pixel_m)
 
-    def _view(self, spot: Spot, size_px: int, resolution_m: float, rng: Generator) -> Image:
+    def view(self, spot: Spot, size_px: int, resolution_m: float, rng: Generator) -> Image:
         """Turned, mirrored, stretched and shifted at random."""
         step = resolution_m / spot.pixel_m
         oversample = max(1, round(step))
@@ -82,23 +85,31 @@ class Ground:
         matrix[:, 0] *= rng.choice((-1, 1)) * (1 - 0.3 * rng.random() ** 2)
         reach = math.ceil(0.71 * size_px * step) + 3
         matrix[:, 2] = reach - matrix[:, :2] @ (size / 2, size / 2)
-        centre = (spot.y_px, spot.x_px) + rng.uniform(-0.25, 0.25, 2) * size_px * step
+        square = self.square(spot, reach, rng.uniform(-0.25, 0.25, 2) * size_px * step)
+        turned = cv2.warpAffine(square, matrix, (size, size), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)
+        return cv2.resize(turned.astype(np.float32), (size_px, size_px), interpolation=cv2.INTER_AREA)
+
+    def square(self, spot: Spot, reach_px: int, shift_px: Image) -> Image:
+        """The sheet's own pixels around `spot`, mirrored at its edges."""
         sheet = self.sheets[spot.source][spot.sheet]
-        for axis in (0, 1):
-            places = (int(centre[axis]) + np.arange(-reach, reach)) % (2 * sheet.shape[axis])
-            sheet = sheet.take(np.minimum(places, 2 * sheet.shape[axis] - 1 - places), axis)  # mirrored at edges
-        grey = cv2.warpAffine(sheet, matrix, (size, size), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)
-        grey = cv2.resize(grey.astype(np.float32), (size_px, size_px), interpolation=cv2.INTER_AREA)
-        return grey / 255
+        for axis, centre in enumerate((spot.y_px, spot.x_px) + shift_px):
+            places = (int(centre) + np.arange(-reach_px, reach_px)) % (2 * sheet.shape[axis])
+            sheet = sheet.take(np.minimum(places, 2 * sheet.shape[axis] - 1 - places), axis)
+        return sheet
+
+
+def matching_files(source: GroundSource, data: Path) -> list[Path]:
+    paths = sorted(data.glob(source.files))
+    if not paths:
+        raise TrainingError(f"No imagery matches {data / source.files}; check the data folder.")
+    return paths
 
 
 def load_ground(sources: Sequence[GroundSource], data: Path) -> tuple[Ground, Ground]:
     """Training and validation ground, split by place: the last sheets of many, or the last rows of few."""
     training, validation = [], []
     for source in sources:
-        sheets = [read_grey(path) for path in sorted(data.glob(source.files))]
-        if not sheets:
-            raise TrainingError(f"No imagery matches {data / source.files}; check the data folder.")
+        sheets = [read_grey(path) for path in matching_files(source, data)]
         if source.black_is_cut_out:
             sheets = [fill_cut_outs(sheet) for sheet in sheets]
         if source.chips:

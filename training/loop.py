@@ -13,26 +13,43 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 
-from .ground import Ground, Spot
-from .network import PointNetwork
+from .ground import Spot
+from .network import Network
+from .noise import Image
 from .optimiser import Muon
-from .recipe import Recipe
-from .samples import Scenes
+from .task import Task
 
 _HARD_SPOTS_KEPT = 1500
 
 
-def train(recipe: Recipe, ground: Ground, checkpoint: Path, log: Callable[[str], None]) -> PointNetwork:
+class _Scenes(Dataset[tuple[Image, Image]]):
+    """One epoch's scenes. Each is a pure function of the seed, the epoch and its index."""
+
+    def __init__(self, task: Task, hard: list[Spot], epoch: int) -> None:
+        self.task, self.hard, self.epoch = task, hard, epoch
+
+    def __len__(self) -> int:
+        return self.task.recipe.steps_per_epoch // 2 * self.task.recipe.batch_size  # the loop uses each twice
+
+    def __getitem__(self, index: int) -> tuple[Image, Image]:
+        task = self.task
+        rng = np.random.default_rng((task.recipe.seed, self.epoch, index))
+        if self.hard and rng.random() < task.recipe.hard_ground_share:
+            return task.example(self.hard[int(rng.integers(len(self.hard)))], rng)
+        return task.example(task.training.random_spot(rng), rng)
+
+
+def train(task: Task, checkpoint: Path, log: Callable[[str], None]) -> Network:
+    recipe = task.recipe
     cv2.setNumThreads(0)
     workers = max(1, (os.cpu_count() or 1) // 2)  # half the cores simulate, half learn
     torch.set_num_threads(workers)
     torch.manual_seed(recipe.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     has_bfloat16 = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    network = PointNetwork(recipe.widths).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = task.network().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels = [p for name, p in network.named_parameters() if p.ndim == 4 and not name.startswith("head")]
     others = [p for p in network.parameters() if all(p is not kernel for kernel in kernels)]
     optimisers = (
@@ -52,11 +69,11 @@ def train(recipe: Recipe, ground: Ground, checkpoint: Path, log: Callable[[str],
     for epoch in range(first_epoch, recipe.epochs):
         started, total = time.monotonic(), 0.0
         network.train()
-        batches = DataLoader(Scenes(recipe, ground, hard, epoch), recipe.batch_size, num_workers=workers)
-        for step, (images, wanted) in enumerate(_each_twice(batches), epoch * recipe.steps_per_epoch):
+        batches = DataLoader(_Scenes(task, hard, epoch), recipe.batch_size, num_workers=workers)
+        for step, (images, wanted) in enumerate(_each_twice(batches, task), epoch * recipe.steps_per_epoch):
             with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16):
                 output = network(images.to(device))
-            loss = heat_loss(output.float(), wanted.to(device))
+            loss = task.loss(output.float(), wanted.to(device))
             loss.backward()
             share = _rate_share(step, recipe.epochs * recipe.steps_per_epoch)
             for optimiser, peak in zip(optimisers, peak_rates, strict=True):
@@ -64,7 +81,7 @@ def train(recipe: Recipe, ground: Ground, checkpoint: Path, log: Callable[[str],
                 optimiser.step()
                 optimiser.zero_grad()
             total += loss.item()
-        hard = (hard + mine_hard_ground(network.eval(), recipe, ground, epoch))[-_HARD_SPOTS_KEPT:]
+        hard = (hard + mine_hard_ground(network.eval(), task, epoch))[-_HARD_SPOTS_KEPT:]
         state = {
             "network": network.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in optimisers],
@@ -78,36 +95,22 @@ def train(recipe: Recipe, ground: Ground, checkpoint: Path, log: Callable[[str],
     return network.cpu().eval()
 
 
-def heat_loss(output: Tensor, wanted: Tensor) -> Tensor:
-    """Cross-entropy scaled by the error, so that easy ground fades out, plus the diameter's error."""
-    logit, log_diameter = output.unbind(1)
-    heat, weight, wanted_diameter = wanted.unbind(1)
-    entropy = functional.binary_cross_entropy_with_logits(logit, heat, reduction="none")
-    focal = entropy * (logit.sigmoid() - heat).abs()
-    size = 0.15 * heat * heat * (log_diameter - wanted_diameter).abs()
-    return 100 * (weight * (focal + size)).mean()
-
-
 @torch.no_grad()
-def mine_hard_ground(network: PointNetwork, recipe: Recipe, ground: Ground, epoch: int) -> list[Spot]:
+def mine_hard_ground(network: Network, task: Task, epoch: int) -> list[Spot]:
     """The fifth of a random sample of empty ground that looks most like the feature."""
-    rng = np.random.default_rng((recipe.seed, epoch))
-    spots = [ground.random_spot(rng) for _ in range(recipe.mined_patches)]
-    scores = []
-    for spot in spots:
-        grey = torch.from_numpy(ground.patch(spot, recipe.scene_px, recipe.resolution_m, rng).grey)
-        scores.append(network(grey[None, None].to(network.head.weight.device))[0, 0].max().item())
+    rng = np.random.default_rng((task.recipe.seed, epoch))
+    spots = [task.training.random_spot(rng) for _ in range(task.recipe.mined_patches)]
+    images = (torch.from_numpy(task.bare(spot, rng))[None].to(network.head.weight.device) for spot in spots)
+    scores = [task.alarm(network(image)[0]) for image in images]
     return [spots[index] for index in np.argsort(scores)[-(len(spots) // 5) :]]
 
 
-def _each_twice(batches: Iterable[list[Tensor]]) -> Iterator[list[Tensor]]:
-    """A scene costs as much to simulate as to learn from, so each comes again later, turned and in other tones."""
+def _each_twice(batches: Iterable[list[Tensor]], task: Task) -> Iterator[list[Tensor]]:
+    """A scene costs as much to simulate as to learn from, so each comes again later in another guise."""
     waiting: deque[list[Tensor]] = deque()
     for images, wanted in batches:
         yield [images, wanted]
-        gamma = torch.empty(len(images), 1, 1, 1).uniform_(-0.8, 0.8).exp()
-        toned = (255 * (images.clamp(min=0) / 255) ** gamma).round()
-        waiting.append([planes.rot90(1, (2, 3)).contiguous() for planes in (toned, wanted)])
+        waiting.append([planes.contiguous() for planes in task.varied(images, wanted)])
         if len(waiting) > 40:
             yield waiting.popleft()
     yield from waiting

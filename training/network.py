@@ -1,4 +1,4 @@
-"""A compact encoder-decoder that finds round features. Preparation is part of its graph."""
+"""A compact encoder-decoder. Scaling its input is part of its graph."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ HALO_PX = 160  # no input further than this from a block changes its output
 class LocalContrast(nn.Module):
     """Any brightness scale in, local standard scores and a validity plane out. NaN is no data."""
 
+    inputs, outputs = 1, 2
     kernel: Tensor
 
     def __init__(self) -> None:
@@ -35,6 +36,24 @@ class LocalContrast(nn.Module):
             functional.interpolate(plane, scale_factor=float(ALIGNMENT_PX), mode="bilinear") for plane in (mean, spread)
         )
         return torch.cat((((grey - mean) / spread).clamp(-8, 8) * valid, valid), 1)
+
+
+class ReliefContrast(nn.Module):
+    """The engine's four relief views in, compressed so that centimetres and metres both show, and validity out."""
+
+    inputs, outputs = 4, 5
+    level: Tensor
+    unit: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("level", torch.tensor([0, 0.574, 1, 0]).view(4, 1, 1))
+        self.register_buffer("unit", torch.tensor([0.08, 0.15, 0.06, 0.15]).view(4, 1, 1))
+
+    def forward(self, views: Tensor) -> Tensor:
+        missing = torch.isnan(views[:, :1])
+        scaled = torch.where(missing, 0.0, (views - self.level) / self.unit)
+        return torch.cat((scaled / (1 + scaled.abs()).sqrt(), (~missing).float()), 1).clamp(-6, 6)
 
 
 def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -67,18 +86,18 @@ class _Up(nn.Module):
         return self.blend(fine + functional.interpolate(self.narrow(coarse), scale_factor=2.0)).relu_()
 
 
-class PointNetwork(nn.Module):
-    """Gives, for each cell of 2 x 2 px, a heat logit and the log of a diameter in pixels."""
+class Network(nn.Module):
+    """For each cell of 2 x 2 px: a heat logit, the log of a diameter in pixels, and a logit for each of `classes`."""
 
-    def __init__(self, widths: tuple[int, ...]) -> None:
+    def __init__(self, prepare: LocalContrast | ReliefContrast, widths: tuple[int, ...], classes: int = 0) -> None:
         super().__init__()
         pairs = list(zip(widths, widths[1:], strict=False))
-        self.prepare = LocalContrast()
-        self.stem = _convolution(2, widths[0], 6, STRIDE_PX)
+        self.prepare = prepare
+        self.stem = _convolution(prepare.outputs, widths[0], 6 if prepare.inputs == 1 else 4, STRIDE_PX)
         self.downs = nn.ModuleList(_Down(fine, coarse) for fine, coarse in pairs)
         self.ups = nn.ModuleList(_Up(coarse, fine) for fine, coarse in reversed(pairs))
-        self.head = nn.Conv2d(widths[0], 2, 1)
-        self.head.bias = nn.Parameter(torch.tensor([-4.0, 2.0]))
+        self.head = nn.Conv2d(widths[0], 2 + classes, 1)
+        self.head.bias = nn.Parameter(torch.tensor([-4.0, 2.0] + [0.0] * classes))
 
     def forward(self, image: Tensor) -> Tensor:
         if self.training:

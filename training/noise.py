@@ -17,6 +17,12 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
+def ramp(values: Image) -> Image:
+    """Smoothly from 0 (at 0 and below) to 1 (at 1 and above)."""
+    clipped = np.minimum(np.maximum(values, 0), 1)
+    return clipped * clipped * (3 - 2 * clipped)
+
+
 def blur(image: Image, sigma_px: float) -> Image:
     return cv2.GaussianBlur(image, (0, 0), sigma_px) if sigma_px > 0.25 else image
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from .noise import Image, blur, smooth_noise
+from ..noise import Image, blur, smooth_noise
 
 _ROUGHNESS_PX = 256
 
@@ -93,12 +93,6 @@ class Canvas:
             for layer in (self.keep, self.paint)
         )
         return keep * self.ground + paint
-
-
-def ramp(values: Image) -> Image:
-    """Smoothly from 0 (at 0 and below) to 1 (at 1 and above)."""
-    clipped = np.minimum(np.maximum(values, 0), 1)
-    return clipped * clipped * (3 - 2 * clipped)
 
 
 def _illumination(height: Image, sun: Sun) -> Image:

@@ -7,8 +7,8 @@ import math
 import cv2
 import numpy as np
 
-from ..canvas import Canvas, ramp
-from ..noise import Image, blur, log_uniform, smooth_noise
+from ..noise import Image, blur, log_uniform, ramp, smooth_noise
+from .canvas import Canvas
 from .shafts import draw_shaft, random_look
 
 _WHOLE = np.s_[:, :]

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ..canvas import Canvas, Sun, ramp
 from ..ground import Patch
-from ..noise import Image, blur, fractal_noise, log_uniform
-from ..sensor import crop_and_mask, photograph
+from ..noise import Image, blur, fractal_noise, log_uniform, ramp
+from .canvas import Canvas, Sun
 from .confusers import draw_confusers, draw_track_beside
 from .layout import Qanat, random_system, without_overlaps
+from .sensor import crop_and_mask, photograph
 from .shafts import draw_shaft
 
 

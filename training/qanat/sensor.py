@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from .noise import Image, blur, log_uniform, smooth_noise
+from ..noise import Image, blur, log_uniform, smooth_noise
 
 
 def photograph(

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ..canvas import Canvas, ramp
-from ..noise import log_uniform
+from ..noise import log_uniform, ramp
+from .canvas import Canvas
 
 KINDS = ("blob", "doughnut", "hole", "crater", "soil_mark")
 

@@ -1,0 +1,1 @@
+"""The terrain simulator: mounds, field systems and their look-alikes, at 1 m a pixel."""
