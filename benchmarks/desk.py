@@ -1,17 +1,26 @@
-"""A QGIS window with the plugin in it, and a stopwatch."""
+"""A QGIS window with the plugin in it, a stopwatch, and the three ways to run a job."""
 
 from __future__ import annotations
 
 import os
+import subprocess  # nosec B404
+import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback, QgsProject, QgsRasterLayer
 from qgis.gui import QgsLayerTreeMapCanvasBridge, QgsMessageBar
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 
 from .. import classFactory
+from ..engine.detector import Detector, load_detector
+from ..engine.session import Session
+from .tables import print_table
 
 
 def seconds(work: Callable[[], Any]) -> float:
@@ -22,7 +31,6 @@ def seconds(work: Callable[[], Any]) -> float:
 
 def open_dock() -> Any:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    from qgis.core import QgsProject
     from qgis.testing import start_app
     from qgis.testing.mocked import get_iface
 
@@ -48,3 +56,41 @@ def wait_while(busy: Callable[[], Any]) -> float:
     while busy():
         longest = max(longest, seconds(lambda: QTest.qWait(2)))
     return longest
+
+
+def by_dock(dock: Any, detector: str, raster: Path, output: Path) -> None:
+    QgsProject.instance().clear()
+    dock.detect.detector.setCurrentText(load_detector(detector).title)
+    dock.detect.raster.setLayer(QgsProject.instance().addMapLayer(QgsRasterLayer(str(raster))))
+    dock.detect.output.setFilePath(str(output))
+    dock.detect.run_button.click()
+    wait_while(lambda: dock.workspace.jobs.running)
+
+
+def by_processing(name: str, raster: Path, output: Path) -> None:
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"vestigia:{name}")
+    parameters = {"INPUT": str(raster), "OUTPUT": str(output)}
+    algorithm.run(parameters, QgsProcessingContext(), QgsProcessingFeedback(), catchExceptions=False)
+
+
+def by_command(words: list[str], raster: Path, output: Path) -> None:
+    command = [sys.executable, "-m", "vestigia", *words, str(raster), "-o", str(output)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)  # nosec B603
+
+
+def detection_table(dock: Any, detector: Detector, rasters: dict[int, Path], pixel_m: float) -> None:
+    """`rasters` are keyed by their pixels. Each time comes with its speed as a share of the bare session's."""
+    session, block = Session(detector), np.random.default_rng(0).random((1024, 1024), np.float32)
+    bare_px_per_s = block.size / np.median([seconds(partial(session.run, block)) for _ in range(30)])
+    ways: tuple[Any, ...] = (
+        partial(by_dock, dock, detector.name),
+        partial(by_processing, f"detect_{detector.name}"),
+        partial(by_command, ["detect", "--detector", detector.name]),
+    )
+    rows = []
+    for count, raster in rasters.items():
+        bare_s = count * (pixel_m / detector.resolution_m) ** 2 / bare_px_per_s
+        times = [seconds(partial(way, raster, raster.with_suffix(f".{n}.gpkg"))) for n, way in enumerate(ways)]
+        rows.append([f"{count / 1e6:g} Mpx", *(f"{each:.1f} s ({bare_s / each:.0%})" for each in times)])
+    print(f"The bare session: {bare_px_per_s / 1e6:.0f} Mpx/s")
+    print_table(["Detection", "Dock", "Processing", "Command line"], rows)

@@ -1,6 +1,6 @@
 """Prints the tables of the qanat model's card, and draws its reliability curve.
 
-./run exec python -m vestigia.benchmarks.accuracy ../shared/data
+./run exec python -m vestigia.benchmarks.qanat_accuracy ../shared/data
 """
 
 from __future__ import annotations
@@ -16,8 +16,8 @@ from ..engine.confidence import confidence
 from ..engine.detector import Detector, load_detector
 from ..engine.evaluate import Score
 from ..engine.session import Session
-from ..training.calibrate import CHECKING, try_scene, validation_scenes
-from ..training.ground import load_ground
+from ..training.calibrate import CHECKING
+from ..training.qanat.task import QanatTask
 from ..training.recipe import load_recipe
 from . import real_imagery, simulated_imagery
 from .real_imagery import ALTERATIONS, EMPTY, LABELLED
@@ -58,11 +58,9 @@ def simulated_table(data: Path, detector: Detector) -> None:
 
 
 def reliability(data: Path, detector: Detector, path: Path) -> None:
-    recipe, session = load_recipe(detector.name), Session(detector)
-    scenes = validation_scenes(recipe, load_ground(recipe.ground, data)[1], CHECKING)
-    trials = [try_scene(session, scene, recipe.resolution_m) for scene in scenes]
+    trials = QanatTask(load_recipe(detector.name), data).trials(Session(detector), CHECKING)
     said = np.concatenate([confidence(trial.points, detector) for trial in trials])
-    real = np.concatenate([trial.shaft >= 0 for trial in trials])
+    real = np.concatenate([trial.real for trial in trials])
     bins = (said * 10).astype(int).clip(max=9)
     mean, share = (np.bincount(bins, values) / np.bincount(bins) for values in (said, real))
     figure = Figure((4, 4), layout="constrained")

@@ -1,13 +1,11 @@
-"""Prints the tables of docs/speed.md. Run it on an idle machine.
+"""Prints the qanat tables of docs/speed.md. Run it on an idle machine.
 
-./run exec python -m vestigia.benchmarks.speed
+./run exec python -m vestigia.benchmarks.qanat_speed
 """
 
 from __future__ import annotations
 
 import os
-import subprocess  # nosec B404
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -15,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from osgeo import gdal
-from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback, QgsProject, QgsRasterLayer
+from qgis.core import QgsProject
 
 from ..engine.confidence import confidence
 from ..engine.detector import load_detector
@@ -26,9 +24,8 @@ from ..engine.linking import link
 from ..engine.points import Points
 from ..engine.report.page import write_report
 from ..engine.result.lines import relink_file
-from ..engine.sample import CORNER, PIXEL_M, Sample, generate_sample, write_sample
-from ..engine.session import Session
-from .desk import open_dock, seconds, wait_while
+from ..engine.sample import CORNER, Sample, generate_sample, write_sample
+from .desk import by_dock, detection_table, open_dock, seconds, wait_while
 from .tables import print_table
 
 _CORONA_PIXEL_M = 2.75
@@ -46,43 +43,10 @@ def write_scene(path: Path, side_px: int, crowded: bool) -> Path:
     return path
 
 
-def by_dock(dock: Any, raster: Path, output: Path) -> None:
-    QgsProject.instance().clear()
-    dock.detect.raster.setLayer(QgsProject.instance().addMapLayer(QgsRasterLayer(str(raster))))
-    dock.detect.output.setFilePath(str(output))
-    dock.detect.run_button.click()
-    wait_while(lambda: dock.workspace.jobs.running)
-
-
-def by_processing(raster: Path, output: Path) -> None:
-    algorithm = QgsApplication.processingRegistry().createAlgorithmById("vestigia:detect_qanat")
-    parameters = {"INPUT": str(raster), "OUTPUT": str(output)}
-    algorithm.run(parameters, QgsProcessingContext(), QgsProcessingFeedback(), catchExceptions=False)
-
-
-def by_command(raster: Path, output: Path) -> None:
-    command = [sys.executable, "-m", "vestigia", "detect", str(raster), "--detector", "qanat", "-o", str(output)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)  # nosec B603
-
-
-def detection_table(dock: Any, folder: Path) -> None:
-    session, block = Session(load_detector("qanat")), np.random.default_rng(0).random((1024, 1024), np.float32)
-    bare_px_per_s = block.size / np.median([seconds(partial(session.run, block)) for _ in range(30)])
-    rows = []
-    for side_px in (1000, 10_000):
-        raster = write_scene(folder / f"{side_px}.tif", side_px, crowded=False)
-        bare_s = (side_px * _CORONA_PIXEL_M / PIXEL_M) ** 2 / bare_px_per_s
-        ways: tuple[Any, ...] = (partial(by_dock, dock), by_processing, by_command)
-        times = [seconds(partial(way, raster, folder / f"{side_px}-{n}.gpkg")) for n, way in enumerate(ways)]
-        rows.append([f"{side_px**2 / 1e6:g} Mpx", *(f"{each:.1f} s ({bare_s / each:.0%})" for each in times)])
-    print(f"The bare network: {bare_px_per_s / 1e6:.0f} Mpx/s")
-    print_table(["Detection", "Dock", "Processing", "Command line"], rows)
-
-
 def large_result_table(dock: Any, folder: Path) -> None:
     result, review, workspace = folder / "crowded.gpkg", dock.review, dock.workspace
     raster = write_scene(folder / "crowded.tif", 14_400, crowded=True)
-    times = {"Detect, save and show": seconds(partial(by_dock, dock, raster, result))}
+    times = {"Detect, save and show": seconds(partial(by_dock, dock, "qanat", raster, result))}
     dock.tabs.setCurrentIndex(1)
     review.start()
     canvas = workspace.iface.mapCanvas()
@@ -120,7 +84,8 @@ def linking_table() -> None:
 def main() -> None:
     dock = open_dock()
     with tempfile.TemporaryDirectory() as folder:
-        detection_table(dock, Path(folder))
+        rasters = {side**2: write_scene(Path(folder) / f"{side}.tif", side, crowded=False) for side in (1000, 10_000)}
+        detection_table(dock, load_detector("qanat"), rasters, _CORONA_PIXEL_M)
         large_result_table(dock, Path(folder))
     linking_table()
     os._exit(0)  # Qt's objects would be destroyed in no safe order

@@ -30,7 +30,7 @@ class Imagery:
     prepare: Alteration = lambda dataset: dataset
 
 
-def _resampled(dataset: gdal.Dataset, pixel_m: float) -> gdal.Dataset:
+def resampled(dataset: gdal.Dataset, pixel_m: float) -> gdal.Dataset:
     return gdal.Warp("", dataset, format="MEM", xRes=pixel_m, yRes=pixel_m, resampleAlg="cubic")
 
 
@@ -39,7 +39,7 @@ LABELLED = {
     "OrbView-3": Imagery("qanat/test/orbview_*.tif", 6),
 }
 EMPTY = {
-    "CORONA ground": Imagery("qanat/ground/test/*.tif", prepare=lambda dataset: _resampled(dataset, 2.75)),
+    "CORONA ground": Imagery("qanat/ground/test/*.tif", prepare=lambda dataset: resampled(dataset, 2.75)),
     "Desert": Imagery("aerial/test/*.tif"),
     "Towns": Imagery("own_labels/trees/test/*.tif"),
 }
@@ -65,8 +65,8 @@ ALTERATIONS: dict[str, Alteration] = {
     "Turned 37°": lambda dataset: _turned(dataset, 37),
     "Turned 90°": lambda dataset: _turned(dataset, 90),
     "Turned 180°": lambda dataset: _turned(dataset, 180),
-    "Pixels × 0.6": lambda dataset: _resampled(dataset, 0.6 * _pixel_m(dataset)),
-    "Pixels × 1.3": lambda dataset: _resampled(dataset, 1.3 * _pixel_m(dataset)),
+    "Pixels × 0.6": lambda dataset: resampled(dataset, 0.6 * _pixel_m(dataset)),
+    "Pixels × 1.3": lambda dataset: resampled(dataset, 1.3 * _pixel_m(dataset)),
     "16-bit": lambda dataset: _toned(dataset, lambda grey: 65535 * grey, np.uint16),
     "Gamma 0.6": lambda dataset: _toned(dataset, lambda grey: 255 * grey**0.6),
     "Gamma 1.6": lambda dataset: _toned(dataset, lambda grey: 255 * grey**1.6),

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 from osgeo import gdal
 
+from earthworks import generate_heights, run_relief, write_terrain
 from helpers import run
 from vestigia.engine.sample import generate_sample, write_sample
 
@@ -48,3 +49,23 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("no real data; set VESTIGIA_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def heights():
+    return generate_heights()
+
+
+@pytest.fixture(scope="session")
+def terrain(heights, tmp_path_factory):
+    return write_terrain(tmp_path_factory.mktemp("terrain") / "terrain.tif", heights)
+
+
+@pytest.fixture(scope="session")
+def pristine_relief(terrain):
+    return run_relief(terrain, terrain.with_name("pristine.gpkg")).output
+
+
+@pytest.fixture
+def relief(pristine_relief, tmp_path):
+    return shutil.copy(pristine_relief, tmp_path / "relief.gpkg")

@@ -80,7 +80,7 @@ def test_blocks_far_from_the_area_are_skipped(tmp_path, output):
     request = Request([str(tmp_path / "long.tif")], load_detector("qanat"), output, area(WEST_HALF), block_px=192)
     detect(request, reports.append)
     assert reports[-1].share == 1
-    assert min(report.share for report in reports) >= 1 / 3
+    assert min(report.share for report in reports) >= 1 / 4  # of the strip's 13 blocks
 
 
 def test_outlines_share_their_points_identity(scene, output):

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from osgeo import gdal
 
+from vestigia.engine.blocks import Wishes
 from vestigia.engine.detector import load_detector
 from vestigia.engine.grid import Window
 from vestigia.engine.sample import generate_sample, write_sample
@@ -35,7 +36,7 @@ def find(tmp_path_factory):
         source = Source([str(path)])
         quiet = {"report": lambda _: None, "is_cancelled": lambda: False}
         detector = load_detector("qanat")
-        return search(source, detector, source.footprint, block_px=block_px, device="cpu", thorough=False, **quiet)
+        return search(source, detector, source.footprint, Wishes(), block_px=block_px, device="cpu", **quiet)
 
     return find
 

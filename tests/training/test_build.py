@@ -13,10 +13,10 @@ from vestigia.engine.points import decode_points
 from vestigia.engine.session import Session
 from vestigia.training.build import build_detector
 from vestigia.training.ground import GroundSource, load_ground
-from vestigia.training.network import HALO_PX, PointNetwork
+from vestigia.training.heat import heat_targets
+from vestigia.training.network import HALO_PX, LocalContrast, Network
 from vestigia.training.qanat.scene import random_scene
 from vestigia.training.recipe import load_recipe
-from vestigia.training.samples import targets
 
 GROUND = (GroundSource("*.png", 1, (1.0, 3.0)),)
 
@@ -55,7 +55,7 @@ def test_nothing_beyond_the_halo_reaches_a_block():
     torch.manual_seed(0)
     image = torch.rand(1, 1, 2 * HALO_PX + 80, 2 * HALO_PX + 80, dtype=torch.float32, requires_grad=True)
     start = HALO_PX + 32
-    output = PointNetwork(load_recipe("qanat").widths).eval()(image)
+    output = Network(LocalContrast(), load_recipe("qanat").widths).eval()(image)
     output[..., start // 2 : start // 2 + 8, start // 2 : start // 2 + 8].sum().backward()
     rows = image.grad[0, 0].abs().sum(1).nonzero()
     assert start - HALO_PX <= rows.min() < start and start + 16 < rows.max() < start + 16 + HALO_PX
@@ -73,7 +73,7 @@ def test_scenes_are_seeded_and_their_targets_decode_to_their_shafts(ground, seed
 
     scene = make(np.random.default_rng(seed))
     np.testing.assert_array_equal(scene.image, make(np.random.default_rng(seed)).image)
-    heat, _, log_diameter = targets(scene, 2.0)
+    heat, _, log_diameter = heat_targets(96, scene.xy_m / 2, scene.diameter_m / 2, scene.visible)
     peaks = decode_points(np.stack((heat, np.exp(log_diameter))), np.ones((96, 96)), 2.0)
     assert bool(len(peaks)) == bool(len(scene.xy_m))
     offsets_m = [np.linalg.norm(scene.xy_m - xy, axis=1).min() for xy in peaks.xy_m]
@@ -81,7 +81,7 @@ def test_scenes_are_seeded_and_their_targets_decode_to_their_shafts(ground, seed
 
 
 def test_no_bundled_recipe_trains_on_test_data():
-    assert all("/train/" in source.files for source in load_recipe("qanat").ground)
+    assert all("/train/" in source.files for name in ("qanat", "relief") for source in load_recipe(name).ground)
 
 
 def test_missing_ground_is_named(tmp_path):

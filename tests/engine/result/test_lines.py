@@ -2,8 +2,8 @@ import pytest
 import shapely
 
 from helpers import by_uuid, delete, edit, read, run, xy_of
-from vestigia.engine.result.features import tidy_file
 from vestigia.engine.result.lines import relink_file
+from vestigia.engine.result.tidy import tidy_file
 from vestigia.engine.review.decisions import Decisions
 
 
