@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,6 +16,8 @@ from .geo import strict_gdal
 from .raster import Raster, is_product, open_dataset, open_raster, virtual_xml
 from .values import Array
 
+MOSAIC_OPENING = "<VRTDataset"
+
 _SUFFIXES = (".tif", ".tiff", ".asc", ".xyz", ".img", ".jp2", ".bil", ".flt", ".dem")
 
 HeightScale = tuple[float, float] | None
@@ -29,10 +30,13 @@ class Part:
     height_scale: HeightScale
 
 
+@strict_gdal()
 def expanded(uri: str) -> list[str]:
     """A folder stands for the rasters in and under it, except those that Vestigia wrote."""
+    if uri.startswith(MOSAIC_OPENING):  # as the dock shows tiles in QGIS
+        return [name for name in open_dataset(uri).GetFileList() if not name.startswith(MOSAIC_OPENING)]
     path = Path(uri)
-    if not os.path.exists(uri):  # noqa: PTH110 (it may be a mosaic's XML, too long for a path)
+    if not path.exists():
         return [uri]
     if not path.is_dir() or (path / "hdr.adf").exists():  # an ArcInfo grid is a folder
         return [str(path.resolve())]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import math
-import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -60,7 +59,7 @@ class Source:
         digest = hashlib.sha256(repr([part.raster.transform for part in self.parts]).encode())
         for uri in self.uris:
             path = Path(uri)
-            if not os.path.isfile(uri):  # noqa: PTH113
+            if not path.is_file():
                 digest.update(uri.encode())
                 continue
             with path.open("rb") as file:

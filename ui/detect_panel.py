@@ -15,6 +15,7 @@ from ..engine.detect import Request, Summary, detect
 from ..engine.detector import Detector, bundled_detectors, load_detector
 from ..engine.errors import RasterError, UnknownScaleError, VectorError, VestigiaError
 from ..engine.files import unused_name
+from ..engine.mosaic import MOSAIC_OPENING
 from ..engine.values import HEIGHT_UNITS, Progress
 from ..engine.vectors import Shapes
 from .inputs import raster_input, shapes_of, space_of, visible_extent
@@ -137,7 +138,7 @@ class DetectPanel(QWidget):
         name = self.folder.filePath() if self.from_folder.isChecked() else layer and layer.source()
         if name and self.output.filePath() in ("", self._suggested_output):
             source = Path(name)
-            is_local = os.path.exists(name)  # noqa: PTH110 (it may be a mosaic's XML, too long for a path)
+            is_local = not name.startswith(MOSAIC_OPENING) and source.exists()
             folders = [source.parent] if is_local else []
             folders += [Path(home) for home in (QgsProject.instance().homePath(), Path.home()) if home]
             folder = next((folder for folder in folders if os.access(folder, os.W_OK)), Path.home())

@@ -1,7 +1,8 @@
-"""Imagery clipped to the exported features, as tiles inside the field file."""
+"""Imagery, or a hillshade of the terrain, clipped to the exported features as tiles inside the field file."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,9 +12,13 @@ from osgeo import gdal
 
 from ..errors import RasterError
 from ..geo import strict_gdal
+from ..mosaic import expanded
 from ..raster import Raster, open_dataset, visible_bands
+from ..relief.heights import height_scale
+from ..relief.views import EXAGGERATION
 from ..result.file import reading
-from ..result.runs import sources
+from ..result.schema import RUNS
+from ..result.table import Row
 from ..result.warp import correction
 from .project import BASEMAP
 from .selection import Selection
@@ -33,20 +38,37 @@ def add_basemap(selection: Selection, raster: Raster, bounds: Sequence[float], p
         raise RasterError(f"{raster.name} does not cover the exported features; choose another basemap.")
     west, south, east, north = frame_m.bounds
     pixel_m = max(raster.pixel_m().min(), max(east - west, north - south) / LONGEST_SIDE_PX)
-    eight_bit = _as_eight_bit(open_dataset(raster.uri), _control_points(selection, raster))
+    run = _run_on(selection, raster)
+    is_terrain = run is not None and run["reads"] == "elevation"
+    dataset, control_points = open_dataset(raster.uri), _control_points(selection, raster, run) if run else []
+    prepared = (
+        gdal.Translate("", dataset, format="VRT", GCPs=control_points)
+        if is_terrain
+        else _as_eight_bit(dataset, control_points)
+    )
     clipped = gdal.Warp(
         "",
-        eight_bit,
+        prepared,
         format="VRT",
-        srcSRS=space.wkt if eight_bit.GetGCPCount() else raster.space.wkt,
+        srcSRS=space.wkt if control_points else raster.space.wkt,
         dstSRS=space.wkt,
         outputBounds=metric.shapes_to(space, frame_m.envelope).bounds,
         width=round((east - west) / pixel_m),
         height=round((north - south) / pixel_m),
-        tps=bool(eight_bit.GetGCPCount()),
-        dstAlpha=True,
+        tps=bool(control_points),
         resampleAlg="bilinear",
+        **({"outputType": gdal.GDT_Float32, "dstNodata": "nan"} if is_terrain else {"dstAlpha": True}),
     )
+    if run is None or not is_terrain:
+        _append_tiles(clipped, path)
+        return
+    unit_m = height_scale(raster, json.loads(run["settings"])["height_unit_m"])[0]
+    z_factor = EXAGGERATION * unit_m * abs(clipped.GetGeoTransform()[5]) / pixel_m
+    with gdal.DEMProcessing(f"{path}.tif", clipped, "hillshade", zFactor=z_factor, computeEdges=True) as shaded:
+        _append_tiles(gdal.Translate("", shaded, format="VRT", bandList=[1, "mask"], noData="none"), path)
+
+
+def _append_tiles(clipped: gdal.Dataset, path: Path) -> None:
     options = ["APPEND_SUBDATASET=YES", f"RASTER_TABLE={BASEMAP}", "QUALITY=85"]
     tiles = gdal.GetDriverByName("GPKG").CreateCopy(str(path), clipped, options=options)
     levels = [2**power for power in range(1, 7) if max(tiles.RasterXSize, tiles.RasterYSize) >> power > 128]
@@ -78,14 +100,19 @@ def _as_eight_bit(dataset: gdal.Dataset, control_points: list[gdal.GCP]) -> gdal
     )
 
 
-def _control_points(selection: Selection, raster: Raster) -> list[gdal.GCP]:
+def _run_on(selection: Selection, raster: Raster) -> Row | None:
+    """The latest run on this raster, if there is one."""
+    files = set(expanded(raster.uri))
+    with reading(selection.result) as result:
+        return next((run for run in reversed(result.rows(RUNS)) if files & set(run["source"].splitlines())), None)
+
+
+def _control_points(selection: Selection, raster: Raster, run: Row) -> list[gdal.GCP]:
     """If this is film that the user has corrected, it moves with its features."""
     pixels = np.mgrid[0:1:9j, 0:1:9j].reshape(2, -1).T * (raster.width, raster.height)
     mapped = raster.space.to(selection.space, raster.to_space(pixels))
     with reading(selection.result) as result:
-        for source_id, run in sources(result).items():
-            if str(Path(raster.uri).resolve()) in run["source"].splitlines():
-                true = correction(result, source_id)(mapped)
-                if not np.array_equal(true, mapped):
-                    return [gdal.GCP(x, y, 0, column, row) for (x, y), (column, row) in zip(true, pixels, strict=True)]
-    return []
+        true = correction(result, run["source_id"])(mapped)
+    if np.array_equal(true, mapped):
+        return []
+    return [gdal.GCP(x, y, 0, column, row) for (x, y), (column, row) in zip(true, pixels, strict=True)]

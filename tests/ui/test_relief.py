@@ -51,13 +51,24 @@ def test_a_folder_of_tiles_is_detected_reviewed_and_exported(user, heights, tmp_
     user.press("1")
     assert len(read(output, "relief_polygons", "status = 'accepted' AND class = 'field_bank'")) == 1
 
-    user.click(user.tab("Field").export_button)
+    user.tab("Field").basemap.setLayer(backdrop)
+    user.click(user.dock.field.export_button)
+    with gdal.OpenEx(str(tmp_path / "tiles_vestigia_field.gpkg"), gdal.OF_RASTER) as basemap:
+        column, row = map(
+            int, gdal.ApplyGeoTransform(gdal.InvGeoTransform(basemap.GetGeoTransform()), *map(float, MOUND_XY[2]))
+        )
+        shade = basemap.ReadAsArray()[0].astype(int)
+    assert shade[row - 5, column - 5] - shade[row + 5, column + 5] > 100
     exported = read(tmp_path / "tiles_vestigia_field.gpkg", "relief_polygons")
     assert len(exported) == len(MOUND_XY) - 1 + 1 + len(PLOT_XY)
     project = QgsProject()
     assert project.read(f"geopackage:{tmp_path / 'tiles_vestigia_field.gpkg'}?projectName=Fieldwork")
     assert all(layer.isValid() for layer in project.mapLayers().values())
     project.clear()
+    user.tab("Detect").from_folder.setChecked(False)  # the hillshade layer stands for its tiles
+    detect.output.setFilePath(str(output))
+    user.click(detect.run_button)
+    assert [run["source_id"] for run in read(output, "runs")] == [1, 1]
     assert user.warnings() == []
 
 

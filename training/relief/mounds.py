@@ -9,8 +9,8 @@ import numpy as np
 from ..noise import Image, log_uniform, ramp
 from .land import MOUND, Land, bell
 
-# A mound is made at least this many times as high as the lumps of its own width around it.
-_STANDS_OUT = 4.0
+# A mound is made at least this many times as high as the lumps of its own width around it: alone, and in a cemetery.
+_STANDS_OUT = (4.5, 3.0)
 _WIDTHS_M = np.array((7, 14, 28))
 
 
@@ -19,11 +19,14 @@ def add_mounds(land: Land, taken: Image) -> None:
     clutter = [land.clutter(width_m) for width_m in _WIDTHS_M]
     usual_m = float(np.clip(rng.lognormal(math.log(15), 0.4), 6, 34))
     steepness = log_uniform(rng, 0.018, 0.12)
-    for xy in _places(land, usual_m):
-        diameter_m = float(np.clip(usual_m * rng.lognormal(0, 0.25), 5, 40))
+    places = _places(land, usual_m)
+    for xy in places:
+        diameter_m = float(np.clip(usual_m * rng.lognormal(0, 0.3), 5, 40))
         column, row = xy.astype(int).clip(0, land.size - 1)
         lumps_m = np.interp(diameter_m, _WIDTHS_M, [plane[row, column] for plane in clutter])
-        height_m = max(min(steepness * rng.lognormal(0, 0.3) * diameter_m, 3), _STANDS_OUT * lumps_m, 0.2)
+        height_m = max(
+            min(steepness * rng.lognormal(0, 0.3) * diameter_m, 3), _STANDS_OUT[len(places) > 6] * lumps_m, 0.2
+        )
         apart = all(math.dist(xy, other[:2]) > 0.42 * (diameter_m + other[2]) for other in land.mounds)
         free = apart and not taken[row, column] and xy.min() >= 0 and xy.max() < land.size
         if free and height_m <= min(0.17 * diameter_m, 3):
@@ -49,14 +52,14 @@ def _heap(land: Land, xy: Image, diameter_m: float, height_m: float) -> None:
     stamp = land.stamp(xy, 1.9 * radius_m + 2)
     stretch = 1 + 0.22 * rng.random() ** 2
     along, across = stamp.along / radius_m, stamp.across / radius_m
-    radius = np.hypot(along / stretch, across * stretch) * (1 + rng.uniform(0.01, 0.06) * stamp.lumps)
+    radius = np.hypot(along / stretch, across * stretch) * (1 + rng.uniform(0.01, 0.075) * stamp.lumps)
     # From pointed, through bowl-shaped, to flat-topped.
     shape = bell((radius / 1.15) ** log_uniform(rng, 0.85, 1.9))
     if rng.random() < 0.25:  # ploughed, so its foot spreads
         shape = np.exp(-2.6 * radius**2)
-    shape *= 1 + rng.uniform(0, 0.25) * along.clip(-1, 1) + rng.uniform(0, 0.07) * stamp.lumps
+    shape *= 1 + rng.uniform(0, 0.25) * along.clip(-1, 1) + rng.uniform(0, 0.09) * stamp.lumps
     if rng.random() < 0.3:  # looted by a pit or a trench
-        off = rng.normal(0, 0.1, 2)
+        off = rng.normal(0, 0.14, 2)
         pit = np.hypot((along - off[0]) / (1 + 2 * rng.random() ** 3), across - off[1])
         shape -= rng.uniform(0.2, 0.85) * bell(pit / max(rng.uniform(0.2, 0.5), 1.5 / radius_m))
     if rng.random() < 0.3:

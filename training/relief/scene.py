@@ -27,7 +27,7 @@ _NATURE: list[Layer] = [
 _SURFACE: list[Layer] = [(nature.add_forest_floor, 0.25), (works.add_furrows, 0.12), (nature.add_stream, 0.08)]
 _LATER: list[Layer] = [
     (works.add_farmland, 0.07),
-    (works.add_paths, 0.25),
+    (works.add_paths, 0.17),
     (works.add_road, 0.08),
     (works.add_roundabout, 0.02),
     (works.add_kilns, 0.08),
@@ -57,9 +57,10 @@ def populate(land: Land, with_archaeology: bool) -> None:
         _apply(land, [(add_field_system, 0.34), (add_enclosure, 0.24)])
     later = land.heights.copy()
     _apply(land, _LATER)
-    # Mounds come last, so that each is whole; but not where later works would have levelled them.
+    # Mounds are left out where later works would have levelled them. Only paths cut them.
     if with_archaeology and land.rng.random() < 0.65:
         add_mounds(land, np.abs(land.heights - later) > 0.1)
+    _apply(land, [(works.add_paths, 0.1)])
 
 
 def _apply(land: Land, layers: Sequence[Layer]) -> None:
