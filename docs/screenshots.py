@@ -6,10 +6,12 @@ xvfb-run -s "-screen 0 1366x768x24" ./run qgis --code docs/screenshots.py
 from __future__ import annotations
 
 import os
+import runpy
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDockWidget
@@ -60,6 +62,17 @@ def take_pictures(folder: Path) -> None:
     for index, name in ((2, "check"), (3, "field")):
         dock.tabs.setCurrentIndex(index)
         save(dock, name, dock)
+
+    earthworks = runpy.run_path(str(ROOT / "tests" / "earthworks.py"))
+    terrain = earthworks["write_terrain"](folder / "generated_terrain.tif", earthworks["generate_heights"]())
+    QgsProject.instance().clear()
+    dock.tabs.setCurrentIndex(0)
+    dock.detect.detector.setCurrentIndex(1)
+    iface.addRasterLayer(str(terrain), terrain.stem)
+    dock.detect.run_button.click()
+    pause(dock)
+    iface.mapCanvas().zoomToFullExtent()
+    save(dock, "terrain", window)
 
 
 def main() -> None:

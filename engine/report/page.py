@@ -67,7 +67,7 @@ def _section(result: Result, run: Row, selection: Selection, public: bool) -> st
     parts.append(grid_map(public_rows(points)) if public else _overview(result, run, layers, imagery))
     parts.append(_counts(result, layers, public) + _accuracy(result, layers))
     if not public:
-        parts.append(_chips(result, points, imagery))
+        parts.append(_chips(result, [row for layer in layers if layer.kind != "lines" for row in layer.rows], imagery))
     methods = (_method(result, each, public) for each in result.rows(RUNS, detector=detector))
     parts.append("<h3>Methods</h3>" + "".join(f"<p>{escape(text)}</p>" for text in dict.fromkeys(methods)))
     return "".join(parts)
@@ -130,9 +130,9 @@ def _overview(result: Result, run: Row, layers: list[Layer], imagery: dict[int, 
     return f"{overview(result.space.shapes_to(metric, ground), features, backdrop)}<p>{key}</p>"
 
 
-def _chips(result: Result, points: Layer, imagery: dict[int, Source]) -> str:
+def _chips(result: Result, features: list[Row], imagery: dict[int, Source]) -> str:
     source_of = {run["run_id"]: run["source_id"] for run in result.rows(RUNS)}
-    rows = [row for row in points.rows if source_of.get(row["run_id"]) in imagery]
+    rows = [row for row in features if source_of.get(row["run_id"]) in imagery]
     if not rows:
         return "<p>There are no chips: the imagery has moved, or nothing was found.</p>"
     rows.sort(key=lambda row: (not row["note"], row["status"] != "accepted", -(row["confidence"] or 0)))
@@ -145,7 +145,7 @@ def _chips(result: Result, points: Layer, imagery: dict[int, Source]) -> str:
         note = f'<div dir="auto">{escape(row["note"] or "")}</div>'
         figures.append(f'<figure><img alt="" src="{picture}"><figcaption>{caption}{note}</figcaption></figure>')
     return (
-        f"<h3>Examples</h3><p>{len(figures)} of {len(points.rows):,}: those with notes first, then the accepted and "
+        f"<h3>Examples</h3><p>{len(figures)} of {len(features):,}: those with notes first, then the accepted and "
         f'the most confident. Each is {CHIP_M} m wide.</p><div class="chips">{"".join(figures)}</div>'
     )
 

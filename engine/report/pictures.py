@@ -48,15 +48,17 @@ def overview(ground_m: Any, features: Sequence[tuple[str, Any]], backdrop: Sourc
     rings = shapely.get_rings(shapely.get_parts(ground_m.simplify(resolution_m)))
     parts = [f'<path d="{"".join(path(ring) + "Z" for ring in rings)}" fill="#777" fill-rule="evenodd"/>']
     if backdrop is not None and backdrop.footprint.area / backdrop.pixel_m**2 < _MOST_BACKDROP_PIXELS:
-        parts.append(f'<image width="{width}" height="{height}" href="{_picture(backdrop, window, resolution_m)}"/>')
+        parts.append(
+            f'<image width="{width}" height="{height}" xlink:href="{_picture(backdrop, window, resolution_m)}"/>'
+        )
         parts.append(parts[0].replace('fill="#777"', 'fill="none" stroke="#fff" stroke-dasharray="6 4"'))
     for status, (colour, _, _) in STATUS_LOOKS.items():
         shapes = [shape for said, shape in features if said == status]
         drawn = [shape.boundary if shape.area else shape for shape in shapes if shape.geom_type != "Point"]
         lines = "".join(map(path, shapely.get_parts(shapely.simplify(drawn, resolution_m / 2))))
-        dots = "".join(sorted({path(shape) + "h0" for shape in shapes if shape.geom_type == "Point"}))
+        dots = "".join(sorted({path(shape) + "h.1" for shape in shapes if shape.geom_type == "Point"}))
         cap = "square" if status == "accepted" else "round"
-        for shape, stroke, size in ((lines, colour, 1), (dots, "#000", 7), (dots, colour, 4.5)):
+        for shape, stroke, size in ((lines, "#000", 2.8), (lines, colour, 1.3), (dots, "#000", 7), (dots, colour, 4.5)):
             parts.append(
                 f'<path d="{shape}" fill="none" stroke="{stroke}" stroke-width="{size}" stroke-linecap="{cap}"/>'
             )
