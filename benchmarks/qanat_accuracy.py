@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -32,14 +33,22 @@ def _false(score: Score) -> str:
     return f"{score.false_per_km2:.2f} ({score.false} in {score.area_km2:.1f} km²)"
 
 
+def _ways(detector: Detector) -> dict[str, tuple[Detector, bool]]:
+    alone = replace(detector, line_calibration=[])
+    return {"Default": (detector, False), "Without lines": (alone, False), "Thorough": (detector, True)}
+
+
 def real_tables(data: Path, detector: Detector) -> None:
-    ways = ((detector, False), (replace(detector, line_calibration=[]), False), (detector, True))
+    ways = _ways(detector)
     rows = [
-        [f"{name}, {unit}", *(say(real_imagery.score(imagery, data, each, thorough=more)) for each, more in ways)]
+        [
+            f"{name}, {unit}",
+            *(say(real_imagery.score(imagery, data, each, thorough=more)) for each, more in ways.values()),
+        ]
         for group, unit, say in ((LABELLED, "F1", _found), (EMPTY, "false per km²", _false))
         for name, imagery in group.items()
     ]
-    print_table(["Real imagery", "Default", "Without lines", "Thorough"], rows)
+    print_table(["Real imagery", *ways], rows)
     rows = [
         [name, *(f"{real_imagery.score(imagery, data, detector, alter).f1:.3f}" for imagery in LABELLED.values())]
         for name, alter in ALTERATIONS.items()
@@ -49,12 +58,16 @@ def real_tables(data: Path, detector: Detector) -> None:
 
 def simulated_table(data: Path, detector: Detector) -> None:
     files, rows = sorted(data.glob(EMPTY["CORONA ground"].files)), []
-    for shafts_per_km2, repeats in ((15, 2), (2, 5)):
-        samples = simulated_imagery.planted(files, shafts_per_km2, repeats)
-        scores, judged = zip(*(simulated_imagery.score(sample, detector) for sample in samples), strict=True)
-        total, links = sum(scores, Score()), np.concatenate(judged)
-        rows.append([f"{shafts_per_km2}", f"{total.recall:.0%}", _found(total), f"{links.mean():.1%} of {len(links)}"])
-    print_table(["Simulated shafts per km²", "Recall", "F1", "Links right"], rows)
+    for bright, (shafts_per_km2, repeats) in product((False, True), ((15, 2), (2, 5))):
+        samples = list(simulated_imagery.planted(files, shafts_per_km2, repeats, bright))
+        for way, (each, thorough) in _ways(detector).items():
+            if way == "Default" or (shafts_per_km2 > 2 and not bright):
+                scores, judged = zip(*(simulated_imagery.score(one, each, thorough) for one in samples), strict=True)
+                total, links = sum(scores, Score()), np.concatenate(judged)
+                name = f"{'Bright heaps' if bright else 'Every look'}, {shafts_per_km2} per km²"
+                name += "" if way == "Default" else f", {way.lower()}"
+                rows.append([name, f"{total.recall:.0%}", _found(total), f"{links.mean():.1%} of {len(links)}"])
+    print_table(["Simulated shafts", "Recall", "F1", "Links right"], rows)
 
 
 def reliability(data: Path, detector: Detector, path: Path) -> None:

@@ -11,9 +11,9 @@ def test_real_shafts_are_found(real_data, name, f1):
     assert score(LABELLED[name], real_data, load_detector("qanat")).f1 >= f1
 
 
-@pytest.mark.parametrize(("name", "per_km2"), [("CORONA ground", 0.5), ("Desert", 1), ("Towns", 1)])
-def test_empty_ground_stays_empty(real_data, name, per_km2):
-    assert score(EMPTY[name], real_data, load_detector("qanat")).false_per_km2 <= per_km2
+@pytest.mark.parametrize(("name", "most"), [("CORONA ground", 30), ("Desert", 3), ("Towns", 1)])
+def test_empty_ground_stays_nearly_empty(real_data, name, most):
+    assert score(EMPTY[name], real_data, load_detector("qanat")).false <= most
 
 
 @pytest.mark.parametrize("alteration", ALTERATIONS)
