@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ class Recipe:
     hard_ground_share: float
     mined_patches: int
     validation_scenes: int
+    levelled: dict[str, list[int]] = field(default_factory=dict)
 
     @property
     def resolution_m(self) -> float:

@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from ..noise import Image, blur, log_uniform, ramp
-from .land import BANK, PLOT, Land, bell, turned
+from .land import BANK, MODERN, PLOT, Land, bell, turned
+from .nature import add_forest_floor
 
 # Banks are made at least this many times as high as the usual lumps of their own width.
 _STANDS_OUT = 3.0
@@ -46,7 +47,9 @@ def add_field_system(land: Land) -> None:
 def add_enclosure(land: Land) -> None:
     """A bank around a field or a camp, often with a ditch outside it, and often broken."""
     rng, half_width_m = land.rng, log_uniform(land.rng, 2.8, 6.5)
-    height_m = max(log_uniform(rng, 0.1, 0.7), _STANDS_OUT * float(np.median(land.clutter(2 * half_width_m))))
+    if (land.classes == MODERN).mean() > 0.15:  # it survives under trees; a lone bank in farmland is a track
+        add_forest_floor(land)
+    height_m = max(log_uniform(rng, 0.06, 0.45), _STANDS_OUT * float(np.median(land.clutter(2 * half_width_m))))
     if height_m > _HIGHEST_M:
         return
     angles = np.linspace(0, math.tau, 120)
@@ -58,8 +61,10 @@ def add_enclosure(land: Land) -> None:
     across = land.distance(pieces or [ring]) / (half_width_m * (1 + 0.1 * land.noise(15)))
     profile = bell(across)
     if rng.random() < 0.6:
-        profile -= rng.uniform(0.2, 0.8) * bell((across - 1.2) / 0.6) * ~land.inside([ring])
-    land.heights += height_m * (1 + 0.22 * land.noise(rng.uniform(6, 30))).clip(0.3) * blur(profile, 0.7)
+        ditch = rng.uniform(0.1, 0.7) * bell((across - 1.2) / 0.6) - rng.uniform(0, 0.5) * bell((across - 2.1) / 0.8)
+        profile -= ditch * ~land.inside([ring])
+    wear = 1 + 0.2 * land.noise(rng.uniform(15, 40)) + rng.uniform(0.1, 0.35) * land.noise(rng.uniform(3, 8))
+    land.heights += height_m * wear.clip(0.2) * blur(profile, 0.7)
     land.classes[across < _LABELLED_WIDTH] = BANK
 
 

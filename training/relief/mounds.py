@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..noise import Image, log_uniform, ramp
+from ..noise import Image, blur, log_uniform, ramp
 from .land import MOUND, Land, bell
 
 # A mound is made at least this many times as high as the lumps of its own width around it: alone, and in a cemetery.
@@ -17,6 +17,8 @@ _WIDTHS_M = np.array((7, 14, 28))
 def add_mounds(land: Land, taken: Image) -> None:
     rng = land.rng
     clutter = [land.clutter(width_m) for width_m in _WIDTHS_M]
+    if rng.random() < 0.75:  # seldom among houses or crags, or any lump there would pass for one
+        taken = taken | (blur(clutter[0], 8) > 0.075)
     usual_m = float(np.clip(rng.lognormal(math.log(15), 0.4), 6, 34))
     steepness = log_uniform(rng, 0.018, 0.12)
     places = _places(land, usual_m)

@@ -28,8 +28,8 @@ _SURFACE: list[Layer] = [(nature.add_forest_floor, 0.25), (works.add_furrows, 0.
 _LATER: list[Layer] = [
     (works.add_farmland, 0.07),
     (works.add_paths, 0.17),
-    (works.add_road, 0.08),
-    (works.add_roundabout, 0.02),
+    (works.add_road, 0.12),
+    (works.add_roundabout, 0.06),
     (works.add_kilns, 0.08),
     (works.add_spoil, 0.08),
     (works.add_craters, 0.06),

@@ -37,7 +37,8 @@ def _add_facets(land: Land) -> None:
     part = land.heights[top : top + side, left : left + side]
     density = log_uniform(rng, 0.03, 0.15) * np.exp(0.8 * land.noise(25)[:side, :side])
     hit = rng.random(part.shape) < density
-    facets = LinearNDInterpolator(np.argwhere(hit), part[hit])(*np.indices(part.shape))
+    strays = (rng.random(hit.sum()) < rng.choice((0, 0.004, 0.02))) * rng.uniform(0.15, 0.9, hit.sum())  # in bushes
+    facets = LinearNDInterpolator(np.argwhere(hit), part[hit] + strays)(*np.indices(part.shape))
     np.copyto(part, facets, where=np.isfinite(facets), casting="same_kind")
 
 

@@ -34,7 +34,7 @@ _UNMARKED_ARCHAEOLOGY = 0.01
 
 class ReliefTask(Task):
     def __init__(self, recipe: Recipe, data: Path) -> None:
-        super().__init__(recipe, *load_terrain(recipe.ground, data))
+        super().__init__(recipe, *load_terrain(recipe, data))
 
     def network(self) -> Network:
         return Network(ReliefContrast(), self.recipe.widths, len(CLASSES) + 1)

@@ -9,25 +9,27 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..ground import Ground, GroundSource, Spot, matching_files
+from ..ground import Ground, Spot, matching_files
 from ..noise import Image, blur
+from ..recipe import Recipe
 from .land import BACKGROUND, MODERN, UNLABELLED, WATERWAY, Land
 
 # Roughness is the usual height of a pixel above or below its neighbours, in metres.
 _WATER, _PLOUGHED, _WILD = 0.0015, 0.0115, 0.014
 
 
-def load_terrain(sources: Sequence[GroundSource], data: Path) -> tuple[Ground, Ground]:
+def load_terrain(recipe: Recipe, data: Path) -> tuple[Ground, Ground]:
     """Training and validation ground. Each sheet has two channels: height and roughness."""
 
     def ground(held_out: bool) -> Ground:
-        chosen = [source for source in sources if source.held_out == held_out]
-        return Ground(chosen, [[read_sheet(path) for path in matching_files(source, data)] for source in chosen])
+        chosen = [source for source in recipe.ground if source.held_out == held_out]
+        paths = (matching_files(source, data) for source in chosen)
+        return Ground(chosen, [[read_sheet(path, recipe.levelled.get(path.stem)) for path in own] for own in paths])
 
     return ground(False), ground(True)
 
 
-def read_sheet(path: Path) -> Image:
+def read_sheet(path: Path, levelled: Sequence[int] | None = None) -> Image:
     """On the file's own pixels. Voids are filled smoothly: the simulator makes its own."""
     from ...engine.relief.write import native_grid  # the rest of training needs no GDAL
     from ...engine.source import Source
@@ -39,6 +41,9 @@ def read_sheet(path: Path) -> Image:
     if void.any():
         known = (~void).astype(np.float32)
         heights[void] = (blur(np.nan_to_num(heights), 8) / (blur(known, 8) + 1e-6))[void]
+    if levelled:
+        share = cv2.rectangle(np.zeros_like(heights), levelled[:2], levelled[2:], 1, cv2.FILLED)
+        heights += blur(share, 4) * (blur(heights, 14) - blur(heights, 1.5))
     fine = np.minimum(np.abs(heights - blur(heights, 1.5)), 0.03)
     return np.dstack((heights, blur(fine, 5)))
 

@@ -13,28 +13,28 @@ _SQUARE = np.array(((-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)))
 
 
 def add_road(land: Land) -> None:
-    _pave(land, [land.course(land.rng.uniform(0, 0.02))])
+    _pave(land, [land.course(0.05 * land.rng.random() ** 2)])
 
 
 def add_roundabout(land: Land) -> None:
-    rng, centre, radius_m = land.rng, land.somewhere(), land.rng.uniform(5, 16)
+    rng, centre, radius_m = land.rng, land.somewhere(), log_uniform(land.rng, 3.5, 17)
     angles = np.linspace(0, math.tau, 40)
     ring = (radius_m + 4) * np.column_stack((np.cos(angles), np.sin(angles)))
     arms = [centre + np.outer((1, 40), ring[index % 40]) for index in rng.integers(40) + np.array((0, 10, 21, 29))]
     _pave(land, [centre + ring, *arms[: rng.integers(3, 5)]])
     stamp = land.stamp(centre, radius_m + 1)
     radius = np.hypot(stamp.along, stamp.across) / radius_m
-    land.heights[stamp.window] += rng.uniform(0.2, 1.5) * bell(radius ** rng.uniform(1, 2))
+    land.heights[stamp.window] += log_uniform(rng, 0.15, 1.5) * bell(radius ** rng.uniform(1, 2))
     land.classes[stamp.window][radius < 1] = MODERN
 
 
 def _pave(land: Land, lines: list[Image]) -> None:
-    rng, half_width_m = land.rng, land.rng.uniform(2.5, 5.5)
+    rng, half_width_m = land.rng, land.rng.uniform(1.8, 5.5)
     beyond = land.distance(lines) - half_width_m
     bed = ramp(1 - beyond / rng.uniform(1.5, 4))
     land.level(bed, 7)
     land.heights += rng.uniform(-0.1, 0.6) * bed + rng.uniform(0.03, 0.12) * bell(1 + beyond / half_width_m)
-    land.heights -= rng.uniform(0, 0.6) * bell((beyond - rng.uniform(2, 4)) / rng.uniform(1.2, 2.2))
+    land.heights -= max(rng.uniform(-0.6, 0.6), 0) * bell((beyond - rng.uniform(2, 4)) / rng.uniform(1.2, 2.2))
     land.classes[beyond < 0.5] = ROAD
 
 
