@@ -86,7 +86,7 @@ def open_raster(uri: str, pixel_size_m: float | None = None, crs: str = "", name
         raise RasterError(f"{name} has pixels of no size; georeference it again.")
     if not space.wkt:
         if pixel_size_m is None:
-            raise UnknownScaleError(f"{name} has no known scale; georeference it or give its pixel size in metres.")
+            raise UnknownScaleError(f"{name} has no known scale; give its CRS, or its pixel size in metres.")
         space = Space("", pixel_size_m / math.sqrt(pixel_area))
     band = dataset.GetRasterBand(1)
     layout = (space, dataset.RasterCount, band.DataType, f"{transform[1]:.9g} {transform[5]:.9g}")
