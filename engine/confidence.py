@@ -45,7 +45,14 @@ def calibrated(columns: Array, layers: Sequence[Any]) -> Array:
     return expit(columns[:, 0])
 
 
+def mound_evidence(points: Points) -> Array:
+    """Small humps have more look-alikes than large ones."""
+    return np.column_stack((evidence(points, False), np.log(points.diameter_m)))
+
+
 def confidence(points: Points, detector: Detector) -> Array:
+    if detector.gives == "regions":
+        return calibrated(mound_evidence(points), detector.calibration)
     layers = detector.line_calibration or detector.calibration
     return calibrated(evidence(points, bool(detector.line_calibration)), layers)
 

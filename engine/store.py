@@ -16,7 +16,7 @@ from .relief.mounds import outline_mounds
 from .result.file import Result
 from .result.lines import relink
 from .result.merge import Detections, merge_points
-from .result.merge_regions import FoundRegions, merge_outlines, merge_regions
+from .result.merge_regions import FoundRegions, merge_outlines, merge_regions, observe_sizes
 from .result.runs import add_coverage, add_run
 from .result.table import Row
 from .result.tidy import tidy
@@ -89,6 +89,8 @@ def store(
         result.ensure_features(run, "polygons")
     if result.has(f"{detector.name}_polygons"):
         tidy(result)
+    if detector.gives == "regions":
+        observe_sizes(result, run, merged)
     return Stored(confident, added if had_features else None, lines)
 
 

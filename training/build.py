@@ -20,7 +20,9 @@ def build_detector(recipe: Recipe, data: Path, work: Path, output: Path, log: Ca
     task = ReliefTask(recipe, data) if recipe.detector["reads"] == "elevation" else QanatTask(recipe, data)
     work.mkdir(parents=True, exist_ok=True)
     stem = f"{recipe.detector['name']}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]}"
-    draft = export(train(task, work / f"{stem}.pt", log), recipe.detector, work / f"{stem}.onnx")
+    network = train(task, work / f"{stem}.pt", log)
+    network.favour(recipe.class_bias)
+    draft = export(network, recipe.detector, work / f"{stem}.onnx")
     log(f"Calibrating on {recipe.validation_scenes} validation scenes")
     describe(draft.path, task.calibration(Session(draft)))
     shutil.copyfile(draft.path, output)

@@ -52,7 +52,7 @@ def fit(columns: Image, real: Image, hidden: tuple[int, ...] = ()) -> Layers:
     """Without examples of both kinds, the first column stands as the logit."""
     if real.all() or not real.any():
         return [np.eye(columns.shape[1] + 1, 1).tolist()]
-    mean, spread = columns.mean(axis=0), columns.std(axis=0) + 1e-6
+    mean, spread = columns.mean(axis=0), np.where(np.ptp(columns, axis=0), columns.std(axis=0), 1)
     model = MLPClassifier(hidden, "tanh", solver="lbfgs", alpha=10 if hidden else 1, max_iter=400, random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)

@@ -36,7 +36,7 @@ class _Decodable(nn.Module):
 
 
 def export(network: Network, description: dict[str, Any], path: Path) -> Detector:
-    """Write `path`, with the neutral calibration unless `description` has one."""
+    """Write `path`, not yet calibrated."""
     decodable = _Decodable(network).eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     rows, columns = (ALIGNMENT_PX * torch.export.Dim(name, min=2) for name in ("rows", "columns"))
@@ -60,7 +60,7 @@ def export(network: Network, description: dict[str, Any], path: Path) -> Detecto
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
     onnx.save(model, path)
-    geometry = {"halo_px": HALO_PX, "alignment_px": ALIGNMENT_PX, "calibration": [[[1.0], [0.0]]]}
+    geometry = {"halo_px": HALO_PX, "alignment_px": ALIGNMENT_PX, "calibration": []}
     detector = describe(path, geometry | description)
     _check_against_torch(decodable, detector)
     return detector

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -98,6 +100,10 @@ class Network(nn.Module):
         self.ups = nn.ModuleList(_Up(coarse, fine) for fine, coarse in reversed(pairs))
         self.head = nn.Conv2d(widths[0], 2 + classes, 1)
         self.head.bias = nn.Parameter(torch.tensor([-4.0, 2.0] + [0.0] * classes))
+
+    @torch.no_grad()
+    def favour(self, class_bias: Sequence[float]) -> None:
+        self.get_parameter("head.bias")[2 : 2 + len(class_bias)] += torch.tensor(class_bias)
 
     def forward(self, image: Tensor) -> Tensor:
         if self.training:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ class Recipe:
     hard_ground_share: float
     mined_patches: int
     validation_scenes: int
+    class_bias: Sequence[float] = ()
     levelled: dict[str, list[int]] = field(default_factory=dict)
 
     @property

@@ -18,7 +18,7 @@ from ..values import Array
 from .features import changes, geometries, has_linked_shape, located, new_identities
 from .file import Result
 from .merge import Merged
-from .schema import OBSERVED_REGIONS
+from .schema import OBSERVATIONS, OBSERVED_REGIONS
 from .table import Row
 from .twins import twin_of
 
@@ -104,6 +104,16 @@ def merge_outlines(result: Result, run: Row, merged: Merged, outlines: Array) ->
         for index, key in merged.renewed.items()
         if key in present and has_linked_shape(present[key])
     )
+
+
+def observe_sizes(result: Result, run: Row, merged: Merged) -> None:
+    """The diameters that outlines gave are the model's too, and must not pass for the user's edits."""
+    keys = [*merged.added.values(), *merged.renewed.values()]
+    points = result.table(f"{run['detector']}_points").rows(["uuid", "diameter_m"], uuid=keys)
+    sizes = {row["uuid"]: {"diameter_m": row["diameter_m"]} for row in points}
+    table = result.table(OBSERVATIONS.name)
+    seen = table.rows(["feature_uuid", "diameter_m"], source_id=run["source_id"], feature_uuid=list(sizes))
+    table.update(changes(row, sizes[row["feature_uuid"]]) for row in seen)
 
 
 def _is_as_seen(feature: Row, observation: Row) -> bool:

@@ -11,10 +11,11 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from ...engine.confidence import mound_evidence
 from ...engine.regions import Regions, decode_regions, region_evidence, stitch
 from ...engine.relief.views import network_input
 from ...engine.session import Session
-from ..calibrate import EMPTY_SHARE, FITTING, SCENE_PX, Trial, fit, fit_points, scene_seeds, try_points
+from ..calibrate import EMPTY_SHARE, FITTING, SCENE_PX, Trial, fit, scene_seeds, try_points
 from ..ground import Spot
 from ..heat import heat_loss, heat_targets
 from ..network import STRIDE_PX, Network, ReliefContrast
@@ -64,7 +65,11 @@ class ReliefTask(Task):
     def calibration(self, session: Session) -> dict[str, Any]:
         mounds, columns, classes, real = self.trials(session, FITTING)
         by_class = {name: fit(columns[classes == n], real[classes == n]) for n, name in enumerate(CLASSES) if n}
-        return {"calibration": fit_points(mounds, False), "region_calibration": by_class}
+        columns = np.concatenate([mound_evidence(trial.points) for trial in mounds])
+        return {
+            "calibration": fit(columns, np.concatenate([trial.real for trial in mounds]), (4,)),
+            "region_calibration": by_class,
+        }
 
     def trials(self, session: Session, seed: int) -> tuple[list[Trial], Image, Image, Image]:
         """The mounds of each scene; and of all regions, the evidence, the class and whether it is right."""

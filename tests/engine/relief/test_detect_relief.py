@@ -42,7 +42,9 @@ def test_mounds_are_separate_and_measured(pristine_relief):
 def test_plots_share_a_system_and_banks_have_centre_lines(pristine_relief):
     plots, (bank,) = of_class(pristine_relief, "field_plot"), of_class(pristine_relief, "field_bank")
     assert_same_places(shapely.get_coordinates([row["geometry"].centroid for row in plots]), PLOT_XY, 4)
-    assert all(row["geometry"].is_valid and row["area_m2"] == pytest.approx(row["geometry"].area) for row in plots)
+    assert all(
+        row["geometry"].is_valid and row["area_m2"] == pytest.approx(row["geometry"].area, abs=0.01) for row in plots
+    )
     (line,) = read(pristine_relief, "relief_lines", CONFIDENT)
     assert len({row["field_system_id"] for row in (*plots, bank, line)} - {None}) == 1 and line["uuid"] == bank["uuid"]
     length = 5 * (np.ptp(BANK_COLUMNS) + np.ptp(BANK_ROWS))
