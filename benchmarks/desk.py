@@ -47,6 +47,7 @@ def open_dock() -> Any:
     window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, plugin.dock)
     window.resize(1366, 768)
     window.show()
+    plugin.dock.plugin = plugin  # QGIS holds a plugin; here nothing else would
     return plugin.dock
 
 

@@ -45,7 +45,7 @@ def write_scene(path: Path, side_px: int, crowded: bool) -> Path:
 
 def large_result_table(dock: Any, folder: Path) -> None:
     result, review, workspace = folder / "crowded.gpkg", dock.review, dock.workspace
-    raster = write_scene(folder / "crowded.tif", 14_400, crowded=True)
+    raster = write_scene(folder / "crowded.tif", 16_800, crowded=True)
     times = {"Detect, save and show": seconds(partial(by_dock, dock, "qanat", raster, result))}
     dock.tabs.setCurrentIndex(1)
     review.start()

@@ -46,7 +46,7 @@ def writing_cog(
                 tiles.FlushCache()
 
             yield write
-            options = ["COMPRESS=DEFLATE", "LEVEL=1", "PREDICTOR=YES", "RESAMPLING=AVERAGE", "NUM_THREADS=ALL_CPUS"]
+            options = ["COMPRESS=ZSTD", "LEVEL=1", "PREDICTOR=YES", "RESAMPLING=AVERAGE", "NUM_THREADS=ALL_CPUS"]
             gdal.GetDriverByName("COG").CreateCopy(str(draft), tiles, options=[*options, "BIGTIFF=IF_SAFER"]).Close()
         finally:
             tiles.Close()
