@@ -68,7 +68,7 @@ def take_pictures(folder: Path) -> None:
     QgsProject.instance().clear()
     dock.tabs.setCurrentIndex(0)
     dock.detect.detector.setCurrentIndex(1)
-    iface.addRasterLayer(str(terrain), terrain.stem)
+    QgsProject.instance().setCrs(iface.addRasterLayer(str(terrain), terrain.stem).crs())
     dock.detect.run_button.click()
     pause(dock)
     iface.mapCanvas().zoomToFullExtent()
