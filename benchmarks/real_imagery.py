@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from osgeo import gdal, gdal_array
@@ -74,6 +76,16 @@ ALTERATIONS: dict[str, Alteration] = {
 }
 
 
+@contextmanager
+def detected(dataset: gdal.Dataset, detector: Detector, **settings: Any) -> Iterator[Path]:
+    """The result of a run on `dataset`, saved as a file first."""
+    with tempfile.TemporaryDirectory() as folder:
+        raster = Path(folder) / "scene.tif"
+        gdal.GetDriverByName("GTiff").CreateCopy(str(raster), dataset).Close()
+        yield detect(Request([str(raster)], detector, Path(folder) / "result.gpkg", **settings)).output
+
+
+@strict_gdal()
 def score(
     imagery: Imagery, data: Path, detector: Detector, alter: Alteration = lambda d: d, thorough: bool = False
 ) -> Score:
@@ -83,12 +95,8 @@ def score(
         raise FileNotFoundError(data / imagery.files)
     total = Score()
     for path in paths:
-        with tempfile.TemporaryDirectory() as folder:
-            raster, result = Path(folder) / "scene.tif", Path(folder) / "result.gpkg"
-            with strict_gdal():
-                original = gdal.Open(str(path))
-                gdal.GetDriverByName("GTiff").CreateCopy(str(raster), alter(imagery.prepare(original))).Close()
-            detect(Request([str(raster)], detector, result, thorough=thorough))
+        original = gdal.Open(str(path))
+        with detected(alter(imagery.prepare(original)), detector, thorough=thorough) as result:
             labels = read_shapes(str(path.with_suffix(".geojson"))) if imagery in LABELLED.values() else None
             total += compare(result, labels).score(OPERATING_CONFIDENCE, imagery.radius_m)
     return total

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from osgeo import gdal, gdal_array
+from osgeo import gdal
 
 from ..engine.detector import load_detector
-from ..engine.geo import Space, strict_gdal
+from ..engine.geo import strict_gdal
 from ..engine.relief.views import VIEWS
-from ..engine.sample import CORNER, CRS
+from ..engine.sample import placed
 from ..engine.values import Array
 from ..training.relief.scene import populate
 from ..training.relief.terrain import labelled, read_sheet
@@ -52,9 +52,7 @@ def write_terrain(sheet: Array, path: Path, side_px: int) -> Path:
     populate(land, with_archaeology=True)
     heights = sheet[..., 0].copy()
     heights[:320, :320] += land.heights - before
-    dataset = gdal_array.OpenArray(np.pad(heights, (0, side_px - len(heights)), "symmetric"))
-    dataset.SetGeoTransform((CORNER[0], 1, 0, CORNER[1], 0, -1))
-    dataset.SetSpatialRef(Space.named(CRS).srs())
+    dataset = placed(np.pad(heights, (0, side_px - len(heights)), "symmetric"), 1)
     gdal.GetDriverByName("GTiff").CreateCopy(str(path), dataset, options=["TILED=YES"]).Close()
     return path
 

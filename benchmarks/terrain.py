@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import shapely
-from osgeo import gdal, gdal_array
+from osgeo import gdal
 
-from ..engine.detect import Request, detect
 from ..engine.detector import Detector
 from ..engine.evaluate import Score, compare
-from ..engine.geo import Space, strict_gdal
+from ..engine.geo import strict_gdal
 from ..engine.result.features import located, stands
 from ..engine.result.file import reading
 from ..engine.result.table import Row
-from ..engine.sample import CORNER, CRS
+from ..engine.sample import CORNER, placed
 from ..engine.values import OPERATING_CONFIDENCE, Array
 from ..engine.vectors import read_shapes
 from ..training.relief.land import BACKGROUND, CLASSES, PLOT, UNLABELLED, Land
 from ..training.relief.scene import populate
 from ..training.relief.survey import survey
 from ..training.relief.terrain import labelled, read_sheet
-from .real_imagery import Alteration, resampled
+from .real_imagery import Alteration, detected, resampled
 
 CEMETERY = "terrain/test/uedem_barrows.tif"
 FARMLAND, ROCK = "terrain/ground/test/xanten_*.tif", "terrain/ground/test/sweden_rocky.tif"
@@ -65,14 +62,6 @@ class Alarms:
         return (self.bank_m2 + self.plot_m2) / self.area_km2 / 1e6
 
 
-@contextmanager
-def _detected(dataset: gdal.Dataset, detector: Detector, all_classes: bool = False) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        raster = Path(folder) / "terrain.tif"
-        gdal.GetDriverByName("GTiff").CreateCopy(str(raster), dataset).Close()
-        yield detect(Request([str(raster)], detector, Path(folder) / "result.gpkg", all_classes=all_classes)).output
-
-
 def _polygons(path: Path, detector: Detector) -> list[Row]:
     with reading(path) as result:
         return [row for row in located(result.table(f"{detector.name}_polygons")) if stands(row)]
@@ -82,7 +71,7 @@ def _polygons(path: Path, detector: Detector) -> list[Row]:
 def cemetery(data: Path, detector: Detector, alter: Alteration) -> Score:
     """Few of its mounds are marked, so `false` counts the unmarked ones."""
     path = data / CEMETERY
-    with _detected(alter(gdal.Open(str(path))), detector) as result:
+    with detected(alter(gdal.Open(str(path))), detector) as result:
         return compare(result, read_shapes(str(path.with_suffix(".geojson")))).score(OPERATING_CONFIDENCE, _RADIUS_M)
 
 
@@ -90,7 +79,7 @@ def cemetery(data: Path, detector: Detector, alter: Alteration) -> Score:
 def alarms(data: Path, files: str, detector: Detector) -> Alarms:
     area_km2, rows = 0.0, []
     for path in sorted(data.glob(files)):
-        with _detected(gdal.Open(str(path)), detector) as result:
+        with detected(gdal.Open(str(path)), detector) as result:
             area_km2 += compare(result, None).area_km2
             rows += _polygons(result, detector)
     mounds, banks, plots = ([row["area_m2"] for row in rows if row["class"] == name] for name in CLASSES[:3])
@@ -113,10 +102,7 @@ def overlaps(lands: Iterator[Land], detector: Detector) -> dict[str, float]:
     """Each class's IoU over all pixels. Unlabelled ground counts against the archaeological classes only."""
     confusion = np.zeros((UNLABELLED + 1, BACKGROUND + 1))
     for land in lands:
-        dataset = gdal_array.OpenArray(land.heights)
-        dataset.SetGeoTransform((CORNER[0], 1, 0, CORNER[1], 0, -1))
-        dataset.SetSpatialRef(Space.named(CRS).srs())
-        with _detected(dataset, detector, all_classes=True) as result:
+        with detected(placed(land.heights, 1), detector, all_classes=True) as result:
             found = _painted(_polygons(result, detector), land.size)
         np.add.at(confusion, (land.classes[~land.doubtful], found[~land.doubtful]), 1)
     confusion[UNLABELLED, PLOT + 1 :] = 0

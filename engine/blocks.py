@@ -16,9 +16,7 @@ from .points import Points, decode_points
 from .regions import FIRST_CLASS_PLANE, Piece, decode_regions
 from .session import Session
 from .source import Source
-from .values import Array
-
-CELL_PX = 2  # of the network's output
+from .values import CELL_PX, Array
 
 _COVERAGE_CELL_PX = 8
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from .errors import ResultError
 from .files import refuse_existing, written_whole
 from .geo import Space, strict_gdal
 from .grid import Window
-from .raster import PRODUCT_KEY, is_product
+from .raster import PRODUCT_KEY, is_product_file
 from .values import Array
 
 
@@ -24,7 +24,7 @@ def writing_cog(
     """`grid` is a window, a pixel size and an origin. Only a raster that Vestigia wrote is replaced."""
     if path.suffix.lower() not in (".tif", ".tiff"):
         raise ResultError(f"{path.name} is not a GeoTIFF name; end it in .tif.")
-    if not _is_replaceable(path):
+    if not is_product_file(path):
         refuse_existing(path)
     window, pixel_m, (x, y) = grid
     west, _, _, north = window.bounds(pixel_m)
@@ -51,10 +51,3 @@ def writing_cog(
         finally:
             tiles.Close()
     Path(f"{path}.aux.xml").unlink(missing_ok=True)  # the statistics of the raster that was replaced
-
-
-@strict_gdal()
-def _is_replaceable(path: Path) -> bool:
-    with suppress(RuntimeError):
-        return is_product(gdal.Open(str(path)))
-    return False

@@ -12,7 +12,7 @@ from typing import Any
 
 import shapely
 
-from .blocks import CELL_PX, Wishes
+from .blocks import Wishes
 from .cog import writing_cog
 from .detector import Detector
 from .errors import CancelledError, DetectorError, RasterError, ResultError, VectorError
@@ -25,7 +25,7 @@ from .result.table import Row
 from .search import Findings, reach_of, search, window_over
 from .source import Source
 from .store import store
-from .values import DEFAULT_BLOCK_PX, OPERATING_CONFIDENCE, STORED_CONFIDENCE, Progress, counted, spoken
+from .values import CELL_PX, DEFAULT_BLOCK_PX, OPERATING_CONFIDENCE, STORED_CONFIDENCE, Progress, counted, spoken
 from .vectors import Shapes
 
 _BLOCK_PX = range(16, 8193)

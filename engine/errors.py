@@ -15,10 +15,6 @@ class UnknownScaleError(RasterError):
     """The raster needs a pixel size from the user."""
 
 
-class UnknownHeightUnitError(RasterError):
-    """The terrain needs a height unit from the user."""
-
-
 class VectorError(VestigiaError):
     pass
 

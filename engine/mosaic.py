@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from osgeo import gdal, gdal_array
 
 from .errors import RasterError
 from .geo import strict_gdal
-from .raster import Raster, is_product, open_dataset, open_raster, virtual_xml
+from .raster import Raster, is_product_file, open_dataset, open_raster, virtual_xml
 from .values import Array
 
 MOSAIC_OPENING = "<VRTDataset"
@@ -42,7 +41,7 @@ def expanded(uri: str) -> list[str]:
         return [str(path.resolve())]
     files = (file for file in sorted(path.resolve().rglob("*")) if file.suffix.lower() in _SUFFIXES)
     visible = (file for file in files if not any(part[0] == "." for part in file.relative_to(path.resolve()).parts))
-    tiles = [str(file) for file in visible if not _is_ours(file)]
+    tiles = [str(file) for file in visible if not is_product_file(file)]
     if not tiles:
         raise RasterError(f"{path.name} holds no raster ({', '.join(_SUFFIXES)}); unpack the tiles, or name them.")
     return tiles
@@ -79,10 +78,3 @@ def _gap_options(tile: Raster) -> dict[str, object]:
         return {"addAlpha": True}
     dtype = np.dtype(gdal_array.GDALTypeCodeToNumericTypeCode(band.DataType))
     return {"VRTNodata": "nan" if dtype.kind == "f" else str(np.iinfo(dtype).max)}
-
-
-@strict_gdal()
-def _is_ours(path: Path) -> bool:
-    with suppress(RuntimeError):  # a damaged tile is named when it is opened for reading
-        return path.suffix.lower() in (".tif", ".tiff") and is_product(open_dataset(str(path)))
-    return False

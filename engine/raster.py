@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -110,6 +111,14 @@ def open_raster(uri: str, pixel_size_m: float | None = None, crs: str = "", name
 
 def is_product(dataset: gdal.Dataset) -> bool:
     return dataset.GetMetadataItem(PRODUCT_KEY) is not None
+
+
+@strict_gdal()
+def is_product_file(path: Path) -> bool:
+    """False for a file that cannot be opened."""
+    with suppress(RuntimeError):
+        return path.suffix.lower() in (".tif", ".tiff") and is_product(open_dataset(str(path)))
+    return False
 
 
 def virtual_xml(dataset: gdal.Dataset) -> str:

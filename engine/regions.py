@@ -11,7 +11,7 @@ import shapely
 from scipy import ndimage
 from scipy.special import logit
 
-from .values import BANK, PLOT, Array
+from .values import BANK, CELL_PX, PLOT, Array
 
 FIRST_CLASS_PLANE = 2  # after heat and diameter
 
@@ -39,9 +39,6 @@ class Regions:
     class_number: Array
     score: Array
 
-    def __getitem__(self, which: Array) -> Regions:
-        return Regions(self.shapes[which], self.class_number[which], self.score[which])
-
 
 def decode_regions(
     planes: Array, image: Array, class_numbers: Iterable[int], first_cell: tuple[int, int] = (0, 0)
@@ -49,8 +46,7 @@ def decode_regions(
     """Where each class is likelier than not. The last row and column are the next blocks' first."""
     import contourpy
 
-    stride = len(image) // planes.shape[1]
-    known = np.isfinite(image[::stride, ::stride])
+    known = np.isfinite(image[::CELL_PX, ::CELL_PX])
     x, y = first_cell[0] + np.arange(planes.shape[2]), -first_cell[1] - np.arange(planes.shape[1])
     pieces = []
     for number in class_numbers:

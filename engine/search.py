@@ -9,7 +9,7 @@ from typing import Any
 
 import shapely
 
-from .blocks import CELL_PX, Block, Wishes, extent, search_block
+from .blocks import Block, Wishes, extent, search_block
 from .chains import REACH_M
 from .confidence import confidence
 from .detector import Detector
@@ -19,7 +19,7 @@ from .points import Points, suppress
 from .regions import Regions, stitch
 from .session import Session
 from .source import Source
-from .values import Array, Progress
+from .values import CELL_PX, Array, Progress
 from .workers import core_count, each_finished, worker_count
 
 # Regions that reach into the area are followed this far beyond it.

@@ -19,6 +19,7 @@ EXPORTED_STATUSES = ("accepted", "unsure", "pending")
 BANK, PLOT = "field_bank", "field_plot"
 MATCH_RADIUS_M = 25.0
 DEVICES = ("auto", "cpu", "cuda")
+CELL_PX = 2  # of a network's output
 DEFAULT_BLOCK_PX = 1792
 HEIGHT_UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "us-ft": 1200 / 3937}
 RELIEF_VIEWS = {

@@ -31,7 +31,7 @@ class _Decodable(nn.Module):
         output = self.network(image)
         planes = [output[:, :1].sigmoid(), output[:, 1:2].clamp(0, 4).exp()]
         if self.network.head.out_channels > 2:
-            odds = output[:, 2:].clamp(-60, 60).exp()  # onnxruntime's softmax across planes is ten times slower
+            odds = output[:, 2:].clamp(-60, 60).exp()  # onnxruntime's softmax across planes is far slower
             planes.append(odds / odds.sum(1, keepdim=True))
         return torch.cat(planes, 1)
 

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-STRIDE_PX = 2
+from ..engine.values import CELL_PX
+
 ALIGNMENT_PX = 16
 HALO_PX = 160  # no input further than this from a block changes its output
 
@@ -95,7 +96,7 @@ class Network(nn.Module):
         super().__init__()
         pairs = list(zip(widths, widths[1:], strict=False))
         self.prepare = prepare
-        self.stem = _convolution(prepare.outputs, widths[0], 6 if prepare.inputs == 1 else 4, STRIDE_PX)
+        self.stem = _convolution(prepare.outputs, widths[0], 6 if prepare.inputs == 1 else 4, CELL_PX)
         self.downs = nn.ModuleList(_Down(fine, coarse) for fine, coarse in pairs)
         self.ups = nn.ModuleList(_Up(coarse, fine) for fine, coarse in reversed(pairs))
         self.head = nn.Conv2d(widths[0], 2 + classes, 1)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import Qgis
-from qgis.gui import QgsProjectionSelectionWidget
 from qgis.PyQt.QtWidgets import QWidget
 
 from ..engine.review.accuracy import draw_sample, estimate
@@ -15,7 +14,7 @@ from ..engine.review.register import Agreement, compare_with_register, read_regi
 from ..engine.values import MATCH_RADIUS_M
 from .inputs import shapes_of, space_of
 from .position_box import PositionBox
-from .widgets import button, file_choice, form, group, label, layer_choice, metres, row, show_row
+from .widgets import button, crs_choice, file_choice, form, group, label, layer_choice, metres, row, show_row
 from .workspace import Workspace
 
 
@@ -30,9 +29,7 @@ class CheckPanel(QWidget):
         self.register_file = file_choice(
             "Register (*.csv *.tsv *.txt *.gpkg *.shp *.geojson *.kml);;All files (*)", False
         )
-        self.register_crs = QgsProjectionSelectionWidget()
-        self.register_crs.setOptionVisible(QgsProjectionSelectionWidget.CrsOption.CrsNotSet, True)
-        self.register_crs.setNotSetText("The result's")
+        self.register_crs = crs_choice("The result's")
         self.radius = metres(MATCH_RADIUS_M)
         self.compare_button = button("Compare", self._compare)
         self.agreement = label()

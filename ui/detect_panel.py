@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from qgis.core import Qgis, QgsProject
-from qgis.gui import QgsFileWidget, QgsProjectionSelectionWidget
+from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QProgressBar, QWidget
 
@@ -20,7 +20,20 @@ from ..engine.values import HEIGHT_UNITS, Progress
 from ..engine.vectors import Shapes
 from .inputs import raster_input, shapes_of, space_of, visible_extent
 from .jobs import Job
-from .widgets import button, choice, chosen_path, file_choice, form, group, label, layer_choice, metres, row, show_row
+from .widgets import (
+    button,
+    choice,
+    chosen_path,
+    crs_choice,
+    file_choice,
+    form,
+    group,
+    label,
+    layer_choice,
+    metres,
+    row,
+    show_row,
+)
 from .workspace import Workspace
 
 _AREAS = {"layer": "Whole layer", "extent": "Visible extent", "polygons": "Inside polygons"}
@@ -46,9 +59,7 @@ class DetectPanel(QWidget):
         self.from_folder = QCheckBox("A folder of tiles instead")
         self.folder = file_choice("", save=False)
         self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
-        self.crs = QgsProjectionSelectionWidget()
-        self.crs.setOptionVisible(QgsProjectionSelectionWidget.CrsOption.CrsNotSet, True)
-        self.crs.setNotSetText("As the tiles say")
+        self.crs = crs_choice("As the tiles say")
         self.height_unit = choice({None: "As the file says"} | {size: name for name, size in HEIGHT_UNITS.items()})
         self.pixel_size = metres(unset="Enter the scan's pixel size")
         self.detector = choice({index: detector.title for index, detector in enumerate(self._detectors)})

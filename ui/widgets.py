@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsProject
-from qgis.gui import QgsCollapsibleGroupBox, QgsDoubleSpinBox, QgsFileWidget, QgsMapLayerComboBox
+from qgis.gui import (
+    QgsCollapsibleGroupBox,
+    QgsDoubleSpinBox,
+    QgsFileWidget,
+    QgsMapLayerComboBox,
+    QgsProjectionSelectionWidget,
+)
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QKeySequence
 from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QShortcut, QWidget
@@ -71,6 +77,13 @@ def layer_choice(filters: Any, none: str = "") -> QgsMapLayerComboBox:
         combo.setAllowEmptyLayer(True, none)
         combo.setCurrentIndex(0)
     return combo
+
+
+def crs_choice(unset: str) -> QgsProjectionSelectionWidget:
+    widget = QgsProjectionSelectionWidget()
+    widget.setOptionVisible(QgsProjectionSelectionWidget.CrsOption.CrsNotSet, True)
+    widget.setNotSetText(unset)
+    return widget
 
 
 def file_choice(file_filter: str, save: bool) -> QgsFileWidget:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from osgeo import gdal
 
-from ..errors import RasterError, UnknownHeightUnitError
+from ..errors import RasterError
 from ..raster import Raster, is_product, open_dataset, visible_bands
 from ..values import HEIGHT_UNITS, Array
 
@@ -57,7 +57,7 @@ def refuse_unless_like_terrain(raster: Raster, scale: tuple[float, float]) -> No
     if bend_m > 0.7 * max(raster.pixel_m().max(), 1) or (
         low >= 0 and middle > 0.3 and high <= 1 and span_m < 3 * bend_m
     ):
-        raise UnknownHeightUnitError(
+        raise RasterError(
             f"{raster.name} looks like a hillshade or a photo, not like heights in metres; {_CURE}, "
             "or give its height unit."
         )
@@ -70,11 +70,9 @@ def _declared_unit_m(dataset: gdal.Dataset, name: str, is_scaled: bool) -> float
     if srs is not None and srs.IsCompound():
         return float(srs.GetTargetLinearUnits("VERT_CS"))
     if srs is not None and srs.IsProjected() and srs.GetLinearUnits() != 1:
-        raise UnknownHeightUnitError(
-            f"{name} is mapped in feet and does not say what its heights are in; give the height unit."
-        )
+        raise RasterError(f"{name} is mapped in feet and does not say what its heights are in; give the height unit.")
     if band.DataType not in (gdal.GDT_Float32, gdal.GDT_Float64) and not is_scaled:
-        raise UnknownHeightUnitError(
+        raise RasterError(
             f"{name} holds whole numbers in no stated unit; give the height unit or, if it is a picture, {_CURE}."
         )
     return 1

@@ -41,8 +41,10 @@ class Result:
         return self.table(layout.name)
 
     def ensure_features(self, run: Row, kind: str) -> Table:
-        style = feature_style(kind, usual_class(run, kind), run["gives"] == "regions")
-        return self.ensure(feature_layout(run, kind), style)
+        layout = feature_layout(run, kind)
+        if self.has(layout.name):  # a style takes a while to build
+            return self.table(layout.name)
+        return self.ensure(layout, feature_style(kind, usual_class(run, kind), run["gives"] == "regions"))
 
     def rows(self, layout: Layout, **equal: Any) -> list[Row]:
         """Nothing, if the table has not been needed yet."""

@@ -110,14 +110,16 @@ class Catalogue:
     def view(self, place: int, on_imagery: bool = False) -> tuple[Space, Array, float]:
         """A space, and in it the centre and width of a square that shows the feature among its neighbours."""
         row, xy = self.rows[place], self._xy[[place]]
+        space = self._metric if self.space.wkt else self.space
+        width = max(6 * (row.get("diameter_m") or 0), _NARROWEST_VIEW_M) / space.metres_per_unit
         if self.kind != "points":
-            xy = shapely.get_coordinates(row["geometry"].envelope.centroid)
+            frame = row["geometry"].envelope
+            xy = shapely.get_coordinates(frame.centroid)
+            west, south, east, north = self.space.shapes_to(space, frame).bounds
+            width = max(width, 1.3 * (east - west), 1.3 * (north - south))
         if on_imagery:
             xy = self._onto_imagery[self.run_of(place)["source_id"]](xy)
-        space = self._metric if self.space.wkt else self.space
-        west, south, east, north = self.space.shapes_to(space, row["geometry"].envelope).bounds
-        width = max(6 * (row.get("diameter_m") or 0), _NARROWEST_VIEW_M) / space.metres_per_unit
-        return space, self.space.to(space, xy)[0], max(width, 1.3 * (east - west), 1.3 * (north - south))
+        return space, self.space.to(space, xy)[0], width
 
     def _tabulate(self) -> None:
         self.index = {row["uuid"]: place for place, row in enumerate(self.rows)}

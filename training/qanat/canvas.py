@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..noise import Image, blur, smooth_noise
+from ..stamp import Stamp, frame
 
 _ROUGHNESS_PX = 256
 
@@ -23,16 +24,6 @@ class Sun:
     @classmethod
     def random(cls, rng: Generator) -> Sun:
         return cls(rng.uniform(0, math.tau), math.radians(rng.uniform(18, 72)), rng.uniform(0.15, 0.5))
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """A window of the canvas, with each pixel's offset in metres along and across a heading."""
-
-    window: tuple[slice, slice]
-    along: Image
-    across: Image
-    roughness: Image
 
 
 class Canvas:
@@ -56,20 +47,12 @@ class Canvas:
 
     def stamp(self, x_m: float, y_m: float, reach_m: float, heading: float) -> Stamp | None:
         """None if the place is off the canvas."""
-        left, right = max(int(x_m - reach_m), 0), min(int(x_m + reach_m) + 2, self.size_m)
-        top, bottom = max(int(y_m - reach_m), 0), min(int(y_m + reach_m) + 2, self.size_m)
-        if right <= left or bottom <= top:
+        window, along, across = frame(self.size_m, x_m, y_m, reach_m, heading)
+        if not along.size:
             return None
-        dx = np.arange(left, right, dtype=np.float32) + float(0.5 - x_m)
-        dy = np.arange(top, bottom, dtype=np.float32)[:, None] + float(0.5 - y_m)
-        cos, sin = math.cos(heading), math.sin(heading)
-        row, column = self.rng.integers(0, _ROUGHNESS_PX - max(len(dx), len(dy)), 2)
-        return Stamp(
-            np.s_[top:bottom, left:right],
-            dx * cos + dy * sin,
-            dy * cos - dx * sin,
-            self._roughness[row : row + len(dy), column : column + len(dx)],
-        )
+        height, width = along.shape
+        row, column = self.rng.integers(0, _ROUGHNESS_PX - max(along.shape), 2)
+        return Stamp(window, along, across, self._roughness[row : row + height, column : column + width])
 
     def cover(self, window: tuple[slice, slice], opacity: Image, albedo: float | Image) -> None:
         self.keep[window] *= 1 - opacity

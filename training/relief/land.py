@@ -4,29 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from ..noise import Image, blur, smooth_noise
+from ..stamp import Stamp, frame
 
 CLASSES = ("burial_mound", "field_bank", "field_plot", "road", "forest_path", "modern", "waterway", "dune")
 MOUND, BANK, PLOT, ROAD, PATH, MODERN, WATERWAY, DUNE, BACKGROUND = range(9)
 UNLABELLED = 9  # real ground: any class but the archaeological three
 
 _SUBPIXEL_BITS = 3
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """A window of the land, with each pixel's offset in metres along and across a heading."""
-
-    window: tuple[slice, slice]
-    along: Image
-    across: Image
-    lumps: Image  # smooth noise of unit variance
 
 
 class Land:
@@ -36,8 +26,8 @@ class Land:
         self.doubtful = np.zeros(heights.shape, bool)  # left out of the loss
         self.mounds: list[tuple[float, float, float]] = []  # x, y and diameter
 
-    def somewhere(self, margin_m: float = 0) -> Image:
-        return self.rng.uniform(-margin_m, self.size + margin_m, 2)
+    def somewhere(self) -> Image:
+        return self.rng.uniform(0, self.size, 2)
 
     def noise(self, grain_m: float, stretch: float = 1) -> Image:
         return smooth_noise(self.rng, self.size, grain_m, stretch)
@@ -50,12 +40,9 @@ class Land:
     def stamp(self, xy: Image, reach_m: float, heading: float | None = None) -> Stamp:
         """Off the land, its arrays are empty."""
         heading = self.rng.uniform(0, math.tau) if heading is None else heading
-        columns, rows = (slice(*np.clip((int(at - reach_m), int(at + reach_m) + 2), 0, self.size)) for at in xy)
-        dx = np.arange(columns.start, columns.stop, dtype=np.float32) + float(0.5 - xy[0])
-        dy = np.arange(rows.start, rows.stop, dtype=np.float32)[:, None] + float(0.5 - xy[1])
-        cos, sin = math.cos(heading), math.sin(heading)
-        lumps = smooth_noise(self.rng, max(len(dx), len(dy), 1), max(reach_m * self.rng.uniform(0.2, 0.5), 1.5))
-        return Stamp((rows, columns), dx * cos + dy * sin, dy * cos - dx * sin, lumps[: len(dy), : len(dx)])
+        window, along, across = frame(self.size, xy[0], xy[1], reach_m, heading)
+        lumps = smooth_noise(self.rng, max(*along.shape, 1), max(reach_m * self.rng.uniform(0.2, 0.5), 1.5))
+        return Stamp(window, along, across, lumps[: along.shape[0], : along.shape[1]])
 
     def distance(self, lines: Iterable[Image]) -> Image:
         """From the nearest of `lines`, in metres."""
@@ -70,13 +57,13 @@ class Land:
             cv2.fillPoly(mask, [_fixed(ring)], 1, shift=_SUBPIXEL_BITS)
         return mask > 0
 
-    def course(self, bend: float, through: Image | None = None, heading: float | None = None) -> Image:
+    def course(self, bend: float, heading: float | None = None) -> Image:
         """A line right across the land. `bend` is the usual turn in 4 m, in radians."""
         steps = self.size // 2 + 20
         turns = np.convolve(self.rng.normal(0, bend, steps + 6), np.ones(7) / 7**0.5, "valid").cumsum()
         angles = turns - turns[steps // 2] + (self.rng.uniform(0, math.tau) if heading is None else heading)
         line = 4 * np.column_stack((np.cos(angles), np.sin(angles))).cumsum(axis=0)
-        return line - line[steps // 2] + (self.somewhere() if through is None else through)
+        return line - line[steps // 2] + self.somewhere()
 
     def level(self, share: Image, sigma_m: float) -> None:
         """Wear the ground towards its own mean."""

@@ -54,12 +54,12 @@ def _heap(land: Land, xy: Image, diameter_m: float, height_m: float) -> None:
     stamp = land.stamp(xy, 1.9 * radius_m + 2)
     stretch = 1 + 0.22 * rng.random() ** 2
     along, across = stamp.along / radius_m, stamp.across / radius_m
-    radius = np.hypot(along / stretch, across * stretch) * (1 + rng.uniform(0.01, 0.075) * stamp.lumps)
+    radius = np.hypot(along / stretch, across * stretch) * (1 + rng.uniform(0.01, 0.075) * stamp.roughness)
     # From pointed, through bowl-shaped, to flat-topped.
     shape = bell((radius / 1.15) ** log_uniform(rng, 0.85, 1.9))
     if rng.random() < 0.25:  # ploughed, so its foot spreads
         shape = np.exp(-2.6 * radius**2)
-    shape *= 1 + rng.uniform(0, 0.25) * along.clip(-1, 1) + rng.uniform(0, 0.09) * stamp.lumps
+    shape *= 1 + rng.uniform(0, 0.25) * along.clip(-1, 1) + rng.uniform(0, 0.09) * stamp.roughness
     if rng.random() < 0.3:  # looted by a pit or a trench
         off = rng.normal(0, 0.14, 2)
         pit = np.hypot((along - off[0]) / (1 + 2 * rng.random() ** 3), across - off[1])
@@ -67,11 +67,10 @@ def _heap(land: Land, xy: Image, diameter_m: float, height_m: float) -> None:
     if rng.random() < 0.3:
         ring, width = rng.uniform(1.0, 1.2), max(rng.uniform(0.15, 0.35), 1.5 / radius_m)
         depth = min(rng.uniform(0.08, 0.35), 0.5 / height_m)
-        shape -= depth * bell((radius - ring) / width) * (1 + rng.uniform(0, 0.6) * stamp.lumps).clip(0)
+        shape -= depth * bell((radius - ring) / width) * (1 + rng.uniform(0, 0.6) * stamp.roughness).clip(0)
         if rng.random() < 0.3:
             shape += 0.7 * depth * bell((radius - ring - 1.5 * width) / width)
     if rng.random() < 0.08:  # one flank dug away
         shape *= 1 - rng.uniform(0.5, 1) * ramp((across - rng.uniform(0.4, 0.7)) * radius_m / 2)
     land.heights[stamp.window] += height_m * shape
     land.classes[stamp.window][radius < 1] = MOUND
-    land.doubtful[stamp.window][radius < 1] = False

@@ -15,10 +15,11 @@ from ...engine.confidence import mound_evidence
 from ...engine.regions import Regions, decode_regions, region_evidence, stitch
 from ...engine.relief.views import network_input
 from ...engine.session import Session
+from ...engine.values import CELL_PX
 from ..calibrate import EMPTY_SHARE, FITTING, SCENE_PX, Trial, fit, scene_seeds, try_points
 from ..ground import Spot
 from ..heat import heat_loss, heat_targets
-from ..network import STRIDE_PX, Network, ReliefContrast
+from ..network import Network, ReliefContrast
 from ..noise import Image
 from ..recipe import Recipe
 from ..task import Task
@@ -42,7 +43,7 @@ class ReliefTask(Task):
 
     def example(self, spot: Spot, rng: Generator) -> tuple[Image, Image]:
         land = random_land(self.training, spot, self.recipe.scene_px + 2 * _MARGIN_PX, rng)
-        return _trimmed(network_input(land.heights, 1), _MARGIN_PX), _trimmed(targets(land), _MARGIN_PX // STRIDE_PX)
+        return _trimmed(network_input(land.heights, 1), _MARGIN_PX), _trimmed(targets(land), _MARGIN_PX // CELL_PX)
 
     def bare(self, spot: Spot, rng: Generator) -> Image:
         land = real_land(self.training, spot, self.recipe.scene_px + 2 * _MARGIN_PX, rng)
@@ -79,7 +80,7 @@ class ReliefTask(Task):
             planes, true = session.run(land.heights), np.reshape(land.mounds, (-1, 3))
             mounds.append(try_points(planes, land.heights, 1, true[:, :2], true[:, 2]))
             pieces = decode_regions(planes, land.heights, range(1, len(CLASSES)))
-            found.append(stitch([pieces], STRIDE_PX, self.recipe.detector["smallest_m2"]))
+            found.append(stitch([pieces], CELL_PX, self.recipe.detector["smallest_m2"]))
             shares.append(_right_share(found[-1], land))
         share = np.concatenate(shares)
         judged = np.isfinite(share)
@@ -90,12 +91,12 @@ class ReliefTask(Task):
 
 def targets(land: Land) -> Image:
     """The heat map's three planes, then each class's weighted share of each cell."""
-    mounds, cells = np.reshape(land.mounds, (-1, 3)), land.size // STRIDE_PX
-    rows, columns = np.indices(land.classes.shape) // STRIDE_PX
+    mounds, cells = np.reshape(land.mounds, (-1, 3)), land.size // CELL_PX
+    rows, columns = np.indices(land.classes.shape) // CELL_PX
     places = (land.classes.astype(int) * cells + rows) * cells + columns
     counts = np.bincount(places[~land.doubtful], minlength=len(_WEIGHTS) * cells**2).reshape(-1, cells, cells)
     heat = heat_targets(land.size, mounds[:, :2], mounds[:, 2], np.ones(len(mounds)))
-    return np.concatenate((heat, counts * np.reshape(_WEIGHTS, (-1, 1, 1)) / STRIDE_PX**2), dtype=np.float32)
+    return np.concatenate((heat, counts * np.reshape(_WEIGHTS, (-1, 1, 1)) / CELL_PX**2), dtype=np.float32)
 
 
 def _trimmed(planes: Image, margin: int) -> Image:

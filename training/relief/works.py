@@ -92,7 +92,7 @@ def add_kilns(land: Land) -> None:
     for _ in range(rng.integers(1, 5)):
         radius_m = rng.uniform(4, 9)
         stamp = land.stamp(land.somewhere(), 1.7 * radius_m)
-        radius = np.hypot(stamp.along, stamp.across) / radius_m * (1 + 0.03 * stamp.lumps)
+        radius = np.hypot(stamp.along, stamp.across) / radius_m * (1 + 0.03 * stamp.roughness)
         floor = ramp((1.1 - radius) / 0.3)
         if not (floor > 0.9).any():
             continue
@@ -115,9 +115,11 @@ def add_spoil(land: Land) -> None:
         if rng.random() < 0.55:
             loads = rng.normal(0, (0.8, 0.3), (rng.integers(2, 7), 2)).clip(-2.5, 2.5).tolist()
             cones = [rng.uniform(0.6, 1) - np.hypot(along - x, across - y) for x, y in loads]
-            shape = (np.max(cones, axis=0) + 0.07 * stamp.lumps).clip(0, rng.uniform(0.4, 1)) * rng.uniform(0.3, 0.65)
+            shape = (np.max(cones, axis=0) + 0.07 * stamp.roughness).clip(0, rng.uniform(0.4, 1)) * rng.uniform(
+                0.3, 0.65
+            )
         else:
-            shape = bell(np.hypot(along - 0.8, across / 1.5) * (1 + 0.2 * stamp.lumps))
+            shape = bell(np.hypot(along - 0.8, across / 1.5) * (1 + 0.2 * stamp.roughness))
             shape = rng.uniform(0.08, 0.25) * (shape - rng.uniform(0.9, 1.5) * bell(np.hypot(along + 0.6, across)))
         land.heights[stamp.window] += radius_m * shape
         land.classes[stamp.window][np.abs(shape) > 0.02] = BACKGROUND
@@ -129,5 +131,5 @@ def add_craters(land: Land) -> None:
         radius_m = log_uniform(rng, 2, 8)
         stamp = land.stamp(land.somewhere(), 2.2 * radius_m)
         radius = np.hypot(stamp.along, stamp.across) / radius_m
-        rim = rng.uniform(0, 0.35) * bell((radius - 1.1) / 0.8) * (1 + 0.35 * stamp.lumps)
+        rim = rng.uniform(0, 0.35) * bell((radius - 1.1) / 0.8) * (1 + 0.35 * stamp.roughness)
         land.heights[stamp.window] += radius_m * rng.uniform(0.1, 0.4) * (rim - bell(radius / 1.1))
