@@ -92,7 +92,7 @@ class Chips(QObject):
         run = catalogue.run_of(place)
         space, (x, y), width = catalogue.view(place, on_imagery=not modern_layer_id)
         project = QgsProject.instance()
-        own = map(backdrop_layer, reversed(self._workspace.backdrops.get(run["source_id"], [])))
+        own = map(backdrop_layer, reversed(self._workspace.backdrops.get(run["source"], [])))
         layers = [project.mapLayer(modern_layer_id)] if modern_layer_id else own
         # Coarse imagery is drawn at its own pixel size and then enlarged smoothly.
         size = CHIP_PX if modern_layer_id else min(round(width * space.metres_per_unit / run["pixel_m"]), CHIP_PX)

@@ -38,7 +38,7 @@ class Workspace(QObject):
         self.jobs = Jobs()
         self.catalogue: Catalogue | None = None
         self.decisions = Decisions(Path())
-        self.backdrops: dict[int, list[Backdrop]] = {}  # by source
+        self.backdrops: dict[str, list[Backdrop]] = {}  # by a run's `source`
         self.threshold = OPERATING_CONFIDENCE
         self.reviewer: str = QgsApplication.userFullName() or QgsApplication.userLoginName()
         self._working = 0
@@ -105,13 +105,13 @@ class Workspace(QObject):
 
         known = set(self.backdrops) if is_open else set()
 
-        def read() -> tuple[Catalogue, dict[int, list[Backdrop]]]:
+        def read() -> tuple[Catalogue, dict[str, list[Backdrop]]]:
             tidy_file(path)
             catalogue = Catalogue(path, layer)
-            runs = {run["source_id"]: run for run in catalogue.runs.values()}
+            runs = {run["source"]: run for run in catalogue.runs.values()}
             return catalogue, {key: backdrops(run) for key, run in runs.items() if key not in known}
 
-        def show(opened: tuple[Catalogue, dict[int, list[Backdrop]]]) -> None:
+        def show(opened: tuple[Catalogue, dict[str, list[Backdrop]]]) -> None:
             catalogue, new_backdrops = opened
             if not is_open:
                 self.decisions, self.backdrops = Decisions(path), {}

@@ -7,7 +7,7 @@ import shapely
 from osgeo import gdal, ogr
 from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback, QgsProject
 
-from earthworks import MOUND_XY, PLOT_XY, write_terrain
+from earthworks import MOUND_XY, PLOT_XY, run_relief, write_terrain
 from helpers import assert_same_places, by_uuid, read, xy_of
 from vestigia.cli.main import main
 from vestigia.engine.relief.views import slope
@@ -70,6 +70,18 @@ def test_a_folder_of_tiles_is_detected_reviewed_and_exported(user, heights, tmp_
     user.click(detect.run_button)
     assert [run["source_id"] for run in read(output, "runs")] == [1, 1]
     assert user.warnings() == []
+
+
+def test_chips_follow_terrain_that_moved_between_runs(user, heights, output, tmp_path):
+    first = write_terrain(tmp_path / "first.tif", heights)
+    review = user.open(run_relief(first, output).output)
+    run_relief(first.rename(tmp_path / "moved.tif"), output)
+    QgsProject.instance().removeMapLayers(
+        [layer.id() for layer in QgsProject.instance().mapLayersByName("Relief of first.tif")]
+    )
+    user.workspace.open(output)
+    user.settle()
+    user.wait_for(lambda: review.chips.picture(0).toImage().pixelColor(61, 61).value() > 200)
 
 
 def test_processing_detects_and_draws(plugin, terrain, heights, output, tmp_path):
