@@ -12,6 +12,9 @@ dependencies:
   - matplotlib-base
   - tqdm
   - pytorch-cpu
+  - torchvision
+  - timm
+  - scikit-image
   - scikit-learn
   - pip
   - pip:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from ..engine.confidence import confidence
 from ..engine.detector import Detector, load_detector
-from ..engine.evaluate import Score
+from ..engine.metrics import Score
 from ..engine.session import Session
 from ..training.calibrate import CHECKING
 from ..training.qanat.task import QanatTask

@@ -13,10 +13,12 @@ from typing import Any
 import numpy as np
 from osgeo import gdal, gdal_array
 
-from ..engine.detect import Request, detect
+from ..engine.detect import detect
 from ..engine.detector import Detector
-from ..engine.evaluate import Score, compare
+from ..engine.evaluate import compare
 from ..engine.geo import strict_gdal
+from ..engine.metrics import Score
+from ..engine.request import Request
 from ..engine.values import OPERATING_CONFIDENCE, Array
 from ..engine.vectors import read_shapes
 

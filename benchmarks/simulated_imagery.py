@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from ..engine.detect import Request, detect
+from ..engine.detect import detect
 from ..engine.detector import Detector
-from ..engine.evaluate import Score, compare
+from ..engine.evaluate import compare
 from ..engine.grid import Window
 from ..engine.matching import match
+from ..engine.metrics import Score
+from ..engine.request import Request
 from ..engine.result.features import centres, geometries, located
 from ..engine.result.file import reading
 from ..engine.sample import CORNER, PIXEL_M, Sample, write_sample

@@ -5,5 +5,5 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    print(*(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)), "", sep="\n", flush=True)
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print(*(f"| {' | '.join(map(str, cells))} |" for cells in (header, ["---"] * len(header), *rows)), "", sep="\n", flush=True)

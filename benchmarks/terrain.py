@@ -12,8 +12,9 @@ import shapely
 from osgeo import gdal
 
 from ..engine.detector import Detector
-from ..engine.evaluate import Score, compare
+from ..engine.evaluate import compare
 from ..engine.geo import strict_gdal
+from ..engine.metrics import Score
 from ..engine.result.features import located, stands
 from ..engine.result.file import reading
 from ..engine.result.table import Row

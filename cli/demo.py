@@ -18,7 +18,8 @@ def run_demo(options: Namespace) -> None:
     """Detect on a generated scene, and write a GeoPackage and a picture."""
     from matplotlib.figure import Figure
 
-    from ..engine.detect import Request, detect
+    from ..engine.detect import detect
+    from ..engine.request import Request
     from ..engine.result.features import centres, geometries, located, stands
     from ..engine.result.file import reading
     from ..engine.sample import CORNER, PIXEL_M, generate_sample, write_sample

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..engine.detector import bundled_detectors, load_detector
 from ..engine.errors import VestigiaError
-from ..engine.values import DEFAULT_BLOCK_PX, DEVICES, HEIGHT_UNITS, RELIEF_VIEWS, STORED_CONFIDENCE
-from .arguments import add_command, confidence, metres
+from ..engine.values import DEFAULT_BLOCK_PX, DEVICES, RELIEF_VIEWS, STORED_CONFIDENCE
+from .arguments import add_command, add_reading_arguments, chosen_reading, chosen_terrain, confidence, metres
 from .progress import progress_bar
 
 
@@ -32,6 +32,7 @@ def add_commands(commands: Any) -> None:
     add("--outlines", action="store_true", help="also write each feature's outline")
     add("--all-classes", action="store_true", help="also map roads, paths, modern ground, waterways and dunes")
     add("--probabilities", type=Path, metavar="FILE.tif", help="also write each class's probability")
+    add("--terrain", metavar="RASTER", help="heights, to check signal routes for line of sight")
     add("--imagery-date", metavar="YYYY[-MM[-DD]]")
     add("--position-error", type=metres, metavar="METRES", help="how far the imagery may be misplaced")
     add_command(commands, "detectors", run_detectors)
@@ -42,15 +43,14 @@ def add_commands(commands: Any) -> None:
 
 
 def add_source_arguments(add: Any) -> None:
-    add("inputs", nargs="+", metavar="INPUT", help="rasters or folders of tiles, read as one mosaic")
-    add("--crs", default="", help="such as EPSG:25832, for rasters that lack one")
-    add("--pixel-size", type=metres, metavar="METRES", help="for a scan that is not georeferenced")
-    add("--height-unit", choices=HEIGHT_UNITS, help="for terrain that does not state it")
+    add("inputs", nargs="+", metavar="INPUT", help="rasters or folders of tiles, read as one mosaic; or drone photos")
+    add_reading_arguments(add)
 
 
 def run_detect(options: Namespace) -> None:
     """Find features in imagery and write them to a GeoPackage."""
-    from ..engine.detect import Request, detect
+    from ..engine.detect import detect
+    from ..engine.request import Request
     from ..engine.vectors import read_shapes
 
     request = Request(
@@ -59,17 +59,16 @@ def run_detect(options: Namespace) -> None:
         options.output,
         area=read_shapes(options.area) if options.area else None,
         min_confidence=options.min_confidence,
-        pixel_size_m=options.pixel_size,
         block_px=options.block_size,
         device=options.device,
         thorough=options.thorough,
         outlines=options.outlines,
         imagery_date=options.imagery_date,
         position_error_m=options.position_error,
-        crs=options.crs,
-        height_unit_m=HEIGHT_UNITS.get(options.height_unit),
         all_classes=options.all_classes,
         probabilities=options.probabilities,
+        terrain=chosen_terrain(options),
+        **chosen_reading(options),
     )
     with progress_bar() as (report, is_cancelled):
         summary = detect(request, report, is_cancelled)
@@ -83,7 +82,7 @@ def run_relief(options: Namespace) -> None:
     from ..engine.relief.write import write_view
     from ..engine.source import Source
 
-    source = Source(options.inputs, options.pixel_size, options.crs, "elevation", HEIGHT_UNITS.get(options.height_unit))
+    source = Source(options.inputs, reads="elevation", **chosen_reading(options))
     with progress_bar() as (report, is_cancelled):
         write_view(source, options.view, options.output, report, is_cancelled)
     print(f"Wrote {options.output}.")

@@ -4,55 +4,68 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..engine.detector import load_detector
+from ..engine.errors import VectorError
 from ..engine.files import refuse_existing, written_whole
 from ..engine.values import OPERATING_CONFIDENCE
-from .arguments import add_command, confidence, metres
+from .arguments import add_command, add_label_arguments, chosen_labels, chosen_reading, confidence, metres
 
 if TYPE_CHECKING:
-    from ..engine.evaluate import Comparison
+    from ..engine.metrics import Case
+
+_RESULT_REACH_M = {"points": 12.0, "boxes": 0.0, "regions": 1.0}
 
 
 def add_commands(commands: Any) -> None:
     add = add_command(commands, "evaluate", run_evaluate).add_argument
-    add("result", type=Path)
-    add("labels", nargs="?", help="a vector file of true features; leave out for ground that has none")
-    add("--radius", type=metres, default=12, metavar="METRES", help="for a match (%(default)s)")
+    add("scored", metavar="RESULT|DETECTOR", help="a .gpkg; or a detector's name or file, to run it on the labels")
+    add("labels", nargs="?", help="a vector file; for a detector, any that train takes. Leave out for empty ground")
+    add("--radius", "--tolerance", type=metres, metavar="METRES", help="for a match of points, or a region's edge")
     add("--min-confidence", type=confidence, default=OPERATING_CONFIDENCE, metavar="C")
-    add("--detector", help="which to score, if the result holds several")
+    add_label_arguments(add)
     add("--plot", type=Path, metavar="FILE.png", help="draw precision against recall")
     add("--json", action="store_true", help="print the figures as JSON")
 
 
 def run_evaluate(options: Namespace) -> None:
-    """Score a result against labels, one to one."""
-    from ..engine.evaluate import compare
+    """Score a result or a detector against labels: F1, IoU by class, COCO AP or a confusion matrix."""
+    from ..engine.evaluate import compare_result, try_detector
+    from ..engine.labels.trial import usual_reach_m
+    from ..engine.metrics import described, figures
     from ..engine.vectors import read_shapes
 
-    comparison = compare(options.result, read_shapes(options.labels) if options.labels else None, options.detector)
-    score = comparison.score(options.min_confidence, options.radius)
+    if Path(options.scored).suffix.lower() == ".gpkg":
+        labels = read_shapes(options.labels) if options.labels else None
+        gives, case = compare_result(Path(options.scored), labels, options.detector)
+        cases, reach_m = [case], options.radius or _RESULT_REACH_M[gives]
+    else:
+        detector = load_detector(options.scored)
+        if not options.labels:
+            raise VectorError("A detector is scored on labels; name them.")
+        cases = try_detector(detector, chosen_labels(options), chosen_reading(options))
+        gives, reach_m = detector.gives, options.radius or usual_reach_m(detector)
     if options.plot:
-        _plot(comparison, options.min_confidence, options.radius, options.plot)
-    if options.json:
-        rates = {name: getattr(score, name) for name in ("precision", "recall", "f1", "false_per_km2")}
-        print(json.dumps(asdict(score) | rates))
-        return
-    print(f"At confidence {options.min_confidence:g}, one to one within {options.radius:g} m:")
-    print(f"found {score.found}, false {score.false}, missed {score.missed}")
-    print(f"precision {score.precision:.3f}, recall {score.recall:.3f}, F1 {score.f1:.3f}")
-    print(f"{score.false_per_km2:.2f} false per km² over {score.area_km2:.2f} km²")
+        _plot(gives, cases, reach_m, options.min_confidence, options.plot)
+    values = figures(gives, cases, reach_m, options.min_confidence)
+    opening = [f"At confidence {options.min_confidence:g} or more."] * (gives != "tiles")
+    print(json.dumps(values) if options.json else "\n".join(opening + described(values)))
 
 
-def _plot(comparison: Comparison, min_confidence: float, radius_m: float, path: Path) -> None:
+def _plot(gives: str, cases: Sequence[Case], reach_m: float, min_confidence: float, path: Path) -> None:
     from matplotlib.figure import Figure
 
+    from ..engine.metrics import one_to_one
+
+    if gives not in ("points", "boxes"):
+        raise VectorError("Precision is drawn against recall only for points and boxes; leave the plot out.")
     refuse_existing(path)
-    curve = [comparison.score(percent / 100, radius_m) for percent in range(0, 100, 2)]
+    curve = [one_to_one(gives, cases, reach_m, percent / 100) for percent in range(0, 100, 2)]
     curve = [score for score in curve if score.found + score.false]
-    chosen = comparison.score(min_confidence, radius_m)
+    chosen = one_to_one(gives, cases, reach_m, min_confidence)
     figure = Figure((5, 5), layout="constrained")
     axes = figure.add_subplot(xlabel="Recall", ylabel="Precision", xlim=(0, 1.02), ylim=(0, 1.02))
     axes.plot([score.recall for score in curve], [score.precision for score in curve])

@@ -6,12 +6,15 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..engine.values import MATCH_RADIUS_M, counted
-from .arguments import add_command, metres
+from ..engine.values import HEIGHT_UNITS, MATCH_RADIUS_M
+from .arguments import add_command, chosen_terrain, metres
 
 
 def add_commands(commands: Any) -> None:
-    add_command(commands, "relink", run_relink).add_argument("result", type=Path)
+    add = add_command(commands, "relink", run_relink).add_argument
+    add("result", type=Path)
+    add("--terrain", metavar="RASTER", help="heights, to check signal routes for line of sight")
+    add("--height-unit", choices=HEIGHT_UNITS, help="for terrain that does not state it")
 
     add = add_command(commands, "compare", run_compare).add_argument
     add("result", type=Path)
@@ -28,10 +31,10 @@ def add_commands(commands: Any) -> None:
 
 
 def run_relink(options: Namespace) -> None:
-    """Rebuild the lines from the shafts as they are now."""
+    """Rebuild the lines from the shafts or towers as they are now."""
     from ..engine.result.lines import relink_file
 
-    print(f"The result has {counted(relink_file(options.result), 'line')}.")
+    print(relink_file(options.result, chosen_terrain(options)))
 
 
 def run_compare(options: Namespace) -> None:

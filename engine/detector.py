@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .errors import DetectorError, reason
 from .resources import ROOT
+from .values import GIVES, READS, marks_points
 
 METADATA_KEY = "vestigia"
 FORMAT_VERSION = 1
@@ -46,16 +48,44 @@ class Detector:
     smallest_m2: list[float] = field(default_factory=list)
     on_request: list[str] = field(default_factory=list)
     region_calibration: dict[str, Layers] = field(default_factory=dict)
+    soft_nms_sigma: float = 0
+    window_px: int = 0
+    background: str = ""
+    network: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[a-z][a-z0-9_]*", self.name):
             raise ValueError("its name must be lower-case letters, digits and underscores")
-        if (self.reads, self.gives) not in (("grey", "points"), ("elevation", "regions")):
+        if self.reads not in READS or self.gives not in GIVES:
             raise ValueError(f"this version cannot run one that reads {self.reads} and gives {self.gives}")
         if min(self.resolution_m, self.alignment_px, len(self.classes)) <= 0 or self.halo_px % self.alignment_px:
             raise ValueError("its resolution, halo or classes are out of range")
         if self.gives == "regions" and len(self.smallest_m2) != len(self.classes):
             raise ValueError("it lacks a smallest area for each class")
+        if self.gives == "tiles" and not self.window_px == 2 * self.alignment_px == 2 * self.halo_px:
+            raise ValueError("its window must be twice its alignment and its halo")
+
+    @property
+    def bands(self) -> tuple[int, ...]:
+        """What an image's shape starts with, before its rows and columns."""
+        return (3,) if self.reads == "rgb" else ()
+
+    @property
+    def outputs(self) -> list[str]:
+        """The classes, and the background if a classifier names one."""
+        return [*self.classes, *[self.background] * bool(self.background)]
+
+    @property
+    def marks_points(self) -> bool:
+        return marks_points(self.gives, self.classes[0])
+
+    @property
+    def has_routes(self) -> bool:
+        return self.gives == "boxes" and bool(self.line_class)
+
+    @property
+    def evidence_text(self) -> str:
+        return " ".join(dict.fromkeys(self.evidence.values()))
 
     @property
     def input_name(self) -> str:
@@ -85,7 +115,9 @@ def load_detector(name_or_path: str | Path) -> Detector:
 
 
 def bundled_detectors() -> list[Detector]:
-    return [load_detector(path) for path in sorted(BUNDLED.glob("*.onnx"))]
+    """Those that have been checked on real labels come first."""
+    detectors = map(load_detector, sorted(BUNDLED.glob("*.onnx")))
+    return sorted(detectors, key=lambda detector: detector.evidence_text.startswith("Experimental"))
 
 
 def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:

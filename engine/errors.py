@@ -23,6 +23,10 @@ class DetectorError(VestigiaError):
     pass
 
 
+class NoNumbersError(DetectorError):
+    """The network failed on one input."""
+
+
 class MissingPackageError(VestigiaError):
     pass
 

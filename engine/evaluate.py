@@ -1,94 +1,74 @@
-"""Scoring a result against labels, one to one."""
+"""Scoring a result against a layer of labels, or a detector against labels in any form."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
 
-from .errors import ResultError, VectorError
-from .matching import match
-from .result.features import centres, geometries, located
+from .detector import Detector
+from .errors import VectorError
+from .labels.layers import marks_of
+from .labels.marks import UNSURE, Marks, class_name
+from .labels.read import LabelSource, read_labels
+from .labels.sheets import cut_sheets, is_picture, open_labelled, picture_sheets
+from .labels.trial import try_on
+from .metrics import Case
+from .result.features import geometries, located
 from .result.file import reading
-from .result.runs import searched_ground, searched_km2
-from .values import Array
+from .result.runs import searched_ground
+from .result.schema import classes_of
+from .session import Session
 from .vectors import Shapes
 
-IGNORE_FIELDS = ("ignore", "on_edge")
 
-
-@dataclass(frozen=True)
-class Score:
-    found: int = 0
-    false: int = 0
-    missed: int = 0
-    area_km2: float = 0
-
-    def __add__(self, other: Score) -> Score:
-        return Score(
-            self.found + other.found,
-            self.false + other.false,
-            self.missed + other.missed,
-            self.area_km2 + other.area_km2,
-        )
-
-    @property
-    def precision(self) -> float:
-        return self.found / max(self.found + self.false, 1)
-
-    @property
-    def recall(self) -> float:
-        return self.found / max(self.found + self.missed, 1)
-
-    @property
-    def f1(self) -> float:
-        return 2 * self.found / max(2 * self.found + self.false + self.missed, 1)
-
-    @property
-    def false_per_km2(self) -> float:
-        return self.false / self.area_km2
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Detections and labels in metres. An ignored label counts neither way, nor does a detection at it."""
-
-    found_m: Array
-    confidence: Array
-    labels_m: Array
-    ignored: Array
-    area_km2: float
-
-    def score(self, min_confidence: float, radius_m: float) -> Score:
-        found_m, labels_m = self.found_m[self.confidence >= min_confidence], self.labels_m[~self.ignored]
-        hit = match(found_m, labels_m, radius_m) >= 0
-        false = match(found_m[~hit], self.labels_m[self.ignored], radius_m) < 0
-        return Score(int(hit.sum()), int(false.sum()), len(labels_m) - int(hit.sum()), self.area_km2)
-
-
-def compare(path: Path, labels: Shapes | None, detector: str | None = None) -> Comparison:
+def compare(path: Path, labels: Shapes | None, detector: str | None = None) -> Case:
     """The model's points, whatever was decided on them, beside the labels on searched ground."""
+    return compare_result(path, labels, detector, as_points=True)[1]
+
+
+def compare_result(
+    path: Path, labels: Shapes | None, detector: str | None, as_points: bool = False
+) -> tuple[str, Case]:
+    """Returns how they are to be scored: as points if the labels are points, otherwise as boxes or regions."""
+    marks = marks_of(labels) if labels is not None else Marks.of()
     with reading(path) as result:
-        names = list(result.detectors())
-        if detector is None and len(names) != 1:
-            raise ResultError(f"{path.name} holds {len(names)} detectors; name the one to score.")
-        detector = detector or names[0]
-        rows = located(result.table(f"{detector}_points"), ["confidence", "superseded"], origin="model")
-        rows = [row for row in rows if not row["superseded"]]
-        space, ground, area_km2 = result.space, searched_ground(result, detector), searched_km2(result, detector)
+        run = result.only_detector(detector)
+        name, space, ground = run["detector"], result.space, searched_ground(result, run["detector"])
+        is_points = as_points or run["gives"] == "points" or not shapely.get_dimensions(marks.shapes).any()
+        kind = "points" if is_points and result.has(f"{name}_points") else "polygons"
+        rows = located(result.table(f"{name}_{kind}"), ["class", "confidence", "superseded"], origin="model")
+    rows = [row for row in rows if not row["superseded"]]
     metric = space.metric_near(shapely.get_coordinates(ground))
-    labels_m, ignored = np.empty((0, 2)), np.empty(0, bool)
-    if labels is not None and len(labels.geometries):
-        shapes = labels.within(space)
-        multiple = shapely.get_type_id(shapes) == shapely.GeometryType.MULTIPOINT
-        parts, label = shapely.get_parts(np.where(multiple, shapes, shapely.centroid(shapes)), return_index=True)
-        labels_m = space.to(metric, shapely.get_coordinates(parts))
-        flagged = [any(row.get(name) in (1, "true", "True") for name in IGNORE_FIELDS) for row in labels.attributes]
-        searched = shapely.intersects_xy(space.shapes_to(metric, ground).buffer(0.01), *labels_m.T)
+    ground = space.shapes_to(metric, ground).buffer(0.01, join_style="mitre")
+    shapes = shapely.make_valid(space.shapes_to(metric, geometries(rows)))
+    found = Marks.of(shapes, [class_name(row["class"]) for row in rows], [row["confidence"] for row in rows])
+    gives = "points" if is_points else "boxes" if run["gives"] == "boxes" else "regions"
+    if labels is not None and len(marks):
+        marks = marks.with_shapes(space.shapes_to(metric, replace(labels, geometries=marks.shapes).within(space)))
+        searched = shapely.intersects(ground, marks.shapes if gives == "regions" else shapely.centroid(marks.shapes))
         if not searched.any():
             raise VectorError(f"No label of {labels.name} lies on searched ground; check its CRS.")
-        ignored = np.array(flagged)[label] | ~searched
-    found_m = space.to(metric, centres(geometries(rows)))
-    return Comparison(found_m, np.array([row["confidence"] for row in rows]), labels_m, ignored, area_km2)
+        classes = classes_of(run)
+        names = np.where((marks.classes == "") | (len(classes) == 1), classes[0], marks.classes)
+        marks = Marks(marks.shapes, names, np.where(searched, marks.confidence, UNSURE))
+    return gives, Case(found, marks, ground)
+
+
+def try_detector(detector: Detector, source: LabelSource, how: dict[str, Any], device: str = "auto") -> list[Case]:
+    """On the part that the labels' folders call the test, or else on all of them. `how` is for `Source`."""
+    items = read_labels(source).items
+    items = [item for item in items if item.part == "test"] or items
+    pictures, rasters = [*filter(is_picture, items)], [item for item in items if not is_picture(item)]
+    if pictures and detector.gives != "tiles":
+        raise VectorError(f"A folder for each class can score only a classifier; {detector.name} needs placed labels.")
+    opened = [open_labelled(item, how | {"reads": detector.reads}) for item in rasters]
+    if any(each.complete.is_empty for each in opened) and not any((item.marks.confidence == 0).any() for item in items):
+        raise VectorError("Nothing says where labelling is complete, so no detection could be false; give that area.")
+    sheets = picture_sheets(pictures, detector) + cut_sheets(
+        opened, detector, detector.feature_size_m / 2, detector.halo_px
+    )
+    return try_on(Session(detector, device), sheets)

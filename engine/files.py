@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,6 +30,12 @@ def written_whole(path: Path) -> Iterator[Path]:
     with scratch_beside(path) as draft:
         yield draft
         draft.replace(path)
+
+
+def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """In order, without hidden ones."""
+    files = (file for file in sorted(folder.rglob("*")) if file.suffix.lower() in suffixes)
+    return [file for file in files if not any(part[0] == "." for part in file.relative_to(folder).parts)]
 
 
 def refuse_existing(path: Path) -> None:

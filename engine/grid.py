@@ -59,6 +59,12 @@ class Window:
             -self.top * resolution_m,
         )
 
+    def holds(self, xy_m: Array, resolution_m: float) -> Array:
+        """A place on a seam belongs to one window only."""
+        west, south, east, north = self.bounds(resolution_m)
+        x, y = xy_m.T
+        return (x >= west) & (x < east) & (y > south) & (y <= north)
+
     def to_metres(self, xy_px: Array, resolution_m: float) -> Array:
         """From (column, row) counted from this window's corner."""
         return (xy_px + (self.left, self.top)) * (resolution_m, -resolution_m)

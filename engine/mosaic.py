@@ -11,6 +11,7 @@ import numpy as np
 from osgeo import gdal, gdal_array
 
 from .errors import RasterError
+from .files import files_under
 from .geo import strict_gdal
 from .raster import Raster, is_product_file, open_dataset, open_raster, virtual_xml
 from .values import Array
@@ -18,6 +19,7 @@ from .values import Array
 MOSAIC_OPENING = "<VRTDataset"
 
 _SUFFIXES = (".tif", ".tiff", ".asc", ".xyz", ".img", ".jp2", ".bil", ".flt", ".dem")
+_PICTURES = (".jpg", ".jpeg", ".png")
 
 HeightScale = tuple[float, float] | None
 
@@ -27,6 +29,10 @@ class Part:
     raster: Raster
     pixel_m: Array
     height_scale: HeightScale
+
+
+def is_local(uri: str) -> bool:
+    return not uri.startswith(MOSAIC_OPENING) and Path(uri).exists()
 
 
 @strict_gdal()
@@ -39,11 +45,12 @@ def expanded(uri: str) -> list[str]:
         return [uri]
     if not path.is_dir() or (path / "hdr.adf").exists():  # an ArcInfo grid is a folder
         return [str(path.resolve())]
-    files = (file for file in sorted(path.resolve().rglob("*")) if file.suffix.lower() in _SUFFIXES)
-    visible = (file for file in files if not any(part[0] == "." for part in file.relative_to(path.resolve()).parts))
-    tiles = [str(file) for file in visible if not is_product_file(file)]
+    tiles = [str(file) for file in files_under(path.resolve(), _SUFFIXES) if not is_product_file(file)]
+    tiles = tiles or [str(file) for file in files_under(path.resolve(), _PICTURES)]  # else they are previews
     if not tiles:
-        raise RasterError(f"{path.name} holds no raster ({', '.join(_SUFFIXES)}); unpack the tiles, or name them.")
+        raise RasterError(
+            f"{path.name} holds no raster ({', '.join(_SUFFIXES + _PICTURES)}); unpack the tiles, or name them."
+        )
     return tiles
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from .values import Array
+from .values import Array, first_band
 
 # Fainter peaks than this are not raised to a stored confidence by any line.
 FAINTEST_SCORE = 0.1
@@ -50,9 +50,9 @@ def decode_points(planes: Array, image: Array, resolution_m: float) -> Points:
     before, middle, after = logs[:, [3, 1]], logs[:, [4]], logs[:, [5, 7]]
     shift = (after - before) / np.maximum(2 * (2 * middle - before - after), 1e-3)
     score = np.exp(middle[:, 0] + np.minimum(0.25 * (after - before) * shift, 0.25).sum(axis=1))
-    xy_px = (np.column_stack((columns, rows)) + 0.5 + shift) * (image.shape[0] / planes.shape[1])
+    xy_px = (np.column_stack((columns, rows)) + 0.5 + shift) * (image.shape[-2] / planes.shape[1])
     points = Points(xy_px * resolution_m, score.clip(max=1), planes[1][rows, columns].astype(float) * resolution_m)
-    return points[_on_data(image, xy_px)]
+    return points[on_data(image, xy_px)]
 
 
 def suppress(points: Points) -> Points:
@@ -66,9 +66,9 @@ def suppress(points: Points) -> Points:
     return points[~(stronger & overlap).any(axis=1)]
 
 
-def _on_data(image: Array, xy_px: Array) -> Array:
+def on_data(image: Array, xy_px: Array) -> Array:
     """Whether there is ground at each place. A speck of nodata in a dark hole does not count."""
-    offsets = np.arange(-3, 4)
+    image, offsets = first_band(image), np.arange(-3, 4)
     column, row = np.floor(xy_px).astype(int).T
     rows = (row[:, None, None] + offsets[:, None]).clip(0, image.shape[0] - 1)
     columns = (column[:, None, None] + offsets).clip(0, image.shape[1] - 1)

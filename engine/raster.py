@@ -1,4 +1,4 @@
-"""One raster: where it lies, and its pixels as grey."""
+"""One raster: where it lies, and its pixels as grey or colour."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .values import Array
 
 PRODUCT_KEY = "VESTIGIA_PRODUCT"  # in the metadata of the rasters that Vestigia writes
 
-_LUMINANCE = np.array((0.299, 0.587, 0.114), np.float32)
+LUMINANCE = np.array((0.299, 0.587, 0.114), np.float32)
 _RGB = (gdal.GCI_RedBand, gdal.GCI_GreenBand, gdal.GCI_BlueBand)
 # Float files often mark voids with the type's extreme without declaring it.
 _LARGEST_REAL_VALUE = 1e15
@@ -65,7 +65,9 @@ def open_dataset(uri: str) -> gdal.Dataset:
 
 
 @strict_gdal()
-def open_raster(uri: str, pixel_size_m: float | None = None, crs: str = "", name: str = "") -> Raster:
+def open_raster(
+    uri: str, pixel_size_m: float | None = None, crs: str = "", name: str = "", scale_needed: bool = True
+) -> Raster:
     """`crs` overrides the file's own. `pixel_size_m` gives a scale to a raster that has none."""
     name = name or Path(uri).name
     try:
@@ -75,7 +77,7 @@ def open_raster(uri: str, pixel_size_m: float | None = None, crs: str = "", name
         transform = dataset.GetGeoTransform(can_return_null=True)
         if transform is None and dataset.GetGCPCount():
             warped = gdal.Warp("", dataset, format="VRT", dstAlpha=True, resampleAlg="cubic")
-            return open_raster(virtual_xml(warped), pixel_size_m, crs, name)
+            return open_raster(virtual_xml(warped), pixel_size_m, crs, name, scale_needed)
     except RuntimeError as error:
         raise RasterError(f"{name} cannot be read as a raster ({reason(error)}); choose another file.") from error
 
@@ -85,7 +87,7 @@ def open_raster(uri: str, pixel_size_m: float | None = None, crs: str = "", name
     pixel_area = abs(transform[1] * transform[5] - transform[2] * transform[4])
     if not pixel_area > 0:
         raise RasterError(f"{name} has pixels of no size; georeference it again.")
-    if not space.wkt:
+    if not space.wkt and (scale_needed or pixel_size_m):
         if pixel_size_m is None:
             raise UnknownScaleError(f"{name} has no known scale; give its CRS, or its pixel size in metres.")
         space = Space("", pixel_size_m / math.sqrt(pixel_area))
@@ -125,30 +127,38 @@ def virtual_xml(dataset: gdal.Dataset) -> str:
     return dataset.GetMetadata("xml:VRT")[0]
 
 
-def read_grey(dataset: gdal.Dataset, window: Window, shrink: tuple[int, int]) -> Array:
-    """Brightness as float32 with NaN for no data, averaged over boxes of `shrink` (columns, rows)."""
+def read_pixels(dataset: gdal.Dataset, window: Window, shrink: tuple[int, int], colour: bool = False) -> Array:
+    """Brightness, or red, green and blue, as float32 with NaN for no data, averaged over `shrink` (columns, rows)."""
     height, width = window.shape
     place = (window.left, window.top, width, height, width // shrink[0], height // shrink[1])
     bands = visible_bands(dataset)
     palette = bands[0].GetColorTable()
     if palette is not None:
         colours = np.array([palette.GetColorEntry(index) for index in range(palette.GetCount())], np.float32)
-        tones = np.where(colours[:, 3] > 0, colours[:, :3] @ _LUMINANCE, np.float32(np.nan))
-        grey = tones.take(bands[0].ReadAsArray(*place).astype(np.intp), mode="clip")
+        tones = colours[:, :3].T if colour else colours[:, :3] @ LUMINANCE
+        tones = np.where(colours[:, 3] > 0, tones, np.float32(np.nan))
+        pixels = tones.take(bands[0].ReadAsArray(*place).astype(np.intp), axis=-1, mode="clip")
     else:
         numbers = [band.GetBand() for band in bands]
         planes = dataset.ReadAsArray(
             *place[:4], None, *place[4:], gdal.GDT_Float32, gdal.GRIORA_Average, band_list=numbers
         )
-        grey = planes if len(bands) == 1 else np.einsum("b,brc->rc", _LUMINANCE, planes)
+        pixels = planes if colour or len(bands) == 1 else np.einsum("b,brc->rc", LUMINANCE, planes)
     flags = bands[0].GetMaskFlags()
     if not flags & gdal.GMF_ALL_VALID:
         masked = bands[:1] if flags & gdal.GMF_PER_DATASET else bands
         masks = [band.GetMaskBand().ReadAsArray(*place, resample_alg=gdal.GRIORA_Average) for band in masked]
-        grey[np.maximum.reduce(masks) == 0] = np.nan
+        pixels[..., np.maximum.reduce(masks) == 0] = np.nan
     if bands[0].DataType in (gdal.GDT_Float32, gdal.GDT_Float64):
-        grey[np.abs(grey) > _LARGEST_REAL_VALUE] = np.nan
-    return grey
+        pixels[np.abs(pixels) > _LARGEST_REAL_VALUE] = np.nan
+    return pixels
+
+
+@strict_gdal()
+def has_colour(raster: Raster) -> bool:
+    dataset = open_dataset(raster.uri)
+    band, *others = visible_bands(dataset)
+    return bool(others or band.GetColorTable())
 
 
 def visible_bands(dataset: gdal.Dataset) -> list[gdal.Band]:

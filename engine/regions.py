@@ -11,7 +11,7 @@ import shapely
 from scipy import ndimage
 from scipy.special import logit
 
-from .values import BANK, CELL_PX, PLOT, Array
+from .values import BANK, CELL_PX, PLOT, Array, first_band
 
 FIRST_CLASS_PLANE = 2  # after heat and diameter
 
@@ -46,7 +46,7 @@ def decode_regions(
     """Where each class is likelier than not. The last row and column are the next blocks' first."""
     import contourpy
 
-    known = np.isfinite(image[::CELL_PX, ::CELL_PX])
+    known = np.isfinite(first_band(image)[::CELL_PX, ::CELL_PX])
     x, y = first_cell[0] + np.arange(planes.shape[2]), -first_cell[1] - np.arange(planes.shape[1])
     pieces = []
     for number in class_numbers:

@@ -27,6 +27,8 @@ def resample(
 
     NaN is no data: it takes no part, and stays where it makes up most of a pixel.
     """
+    if grey.ndim == 3:
+        return np.stack([resample(band, source, target, shape, zoom) for band in grey])
     aligned = source[0] == target[0] and source[1][2] == source[1][4] == 0
 
     def move(plane: Array) -> Array:

@@ -9,20 +9,22 @@ from typing import Any
 
 import shapely
 
-from .blocks import Block, Wishes, extent, search_block
+from .blocks import extent, search_block
+from .boxes import Boxes
 from .chains import REACH_M
 from .confidence import confidence
+from .decode import Block, Wishes, stitched
 from .detector import Detector
 from .geo import polygons_of
 from .grid import Window
-from .points import Points, suppress
-from .regions import Regions, stitch
+from .points import Points
+from .regions import Regions
 from .session import Session
 from .source import Source
 from .values import CELL_PX, Array, Progress
 from .workers import core_count, each_finished, worker_count
 
-# Regions that reach into the area are followed this far beyond it.
+# Regions and boxes that reach into the area are followed this far beyond it.
 REGION_REACH_M = 150
 
 
@@ -35,6 +37,7 @@ class Findings:
 
     points: Points
     confidence: Array
+    boxes: Boxes  # one for each point, if the detector gives boxes
     regions: Regions
     seen: Any
     ground: dict[str, Any]
@@ -45,7 +48,9 @@ class Findings:
 
 def reach_of(source: Source, detector: Detector, area: Any) -> Any:
     """`area`, and the buffer that lines and regions are followed into."""
-    buffer_m = REACH_M if detector.line_class else REGION_REACH_M if detector.gives == "regions" else 0
+    buffer_m = max(REGION_REACH_M, detector.window_px * detector.resolution_m)
+    if detector.gives == "points":
+        buffer_m = REACH_M if detector.line_class else 0
     return area.buffer(buffer_m, quad_segs=2).intersection(source.footprint)
 
 
@@ -56,7 +61,8 @@ def window_over(source: Source, detector: Detector, reach: Any) -> Window:
 def plan_blocks(source: Source, detector: Detector, reach: Any, block_px: int) -> list[Window]:
     shapely.prepare(reach)
     blocks = window_over(source, detector, reach).blocks(block_px, detector.alignment_px)
-    return [block for block in blocks if reach.intersects(shapely.box(*block.bounds(detector.resolution_m)))]
+    margin_px = detector.window_px // 2
+    return [b for b in blocks if reach.intersects(shapely.box(*b.grown(margin_px).bounds(detector.resolution_m)))]
 
 
 def search(
@@ -82,12 +88,13 @@ def search(
             keep_probabilities(block.window.coarser(CELL_PX), block.probabilities)
         blocks.append(replace(block, probabilities=None))
 
-    points = suppress(Points.joined([block.points for block in blocks]))
+    points, boxes, regions = stitched(blocks, detector)
     with_data = shapely.union_all([block.searched for block in blocks])
     return Findings(
         points,
         confidence(points, detector),
-        stitch([block.pieces for block in blocks], CELL_PX * detector.resolution_m, detector.smallest_m2),
+        boxes,
+        regions,
         polygons_of(with_data.intersection(reach)),
         _ground(area, with_data, windows, blocks, detector.resolution_m),
         next((block.error for block in blocks if block.error), ""),

@@ -4,23 +4,31 @@ from __future__ import annotations
 
 import contextlib
 import io
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .detector import Detector
-from .errors import DetectorError, MissingPackageError, reason
+from .errors import DetectorError, MissingPackageError, NoNumbersError, reason
 from .relief.views import network_input
+from .turns import TURNS
 from .values import Array
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_BATCH = 16
 
 
 def prepare(image: Array, detector: Detector) -> Array:
     """The planes that the network takes."""
     if detector.reads == "elevation":
-        return network_input(image, detector.resolution_m)
-    return np.ascontiguousarray(image)[None]
+        return terrain_planes(image, detector.resolution_m)
+    return np.ascontiguousarray(image).reshape(-1, *image.shape[-2:])
+
+
+def terrain_planes(heights: Array, resolution_m: float) -> Array:
+    """As if a pixel were a metre, so that the views reach equally many pixels on any grid."""
+    return network_input(heights if resolution_m == 1 else heights / np.float32(resolution_m), 1)
 
 
 class Session:
@@ -28,7 +36,7 @@ class Session:
 
     def __init__(self, detector: Detector, device: str = "auto", threads: int = 0) -> None:
         self._runtime = _import_runtime()
-        self._detector, self._threads = detector, threads
+        self.detector, self._threads = detector, threads
         self._run_options = self._runtime.RunOptions()
         why_not_cuda = "it was asked for" if device == "cpu" else self._try_cuda()
         if why_not_cuda and device == "cuda":
@@ -43,19 +51,34 @@ class Session:
         self.device = "cpu" if why_not_cuda else "cuda"
         self.device_note = f"CPU, because {why_not_cuda}" if why_not_cuda else "GPU (CUDA)"
 
-    def run(self, image: Array, thorough: bool = False) -> Array:
-        """The network's planes for one image; if `thorough`, averaged over its flips and rotations."""
+    def run(self, image: Array) -> Array:
+        """The network's output for one image."""
+        return self._run([image])[0]
+
+    def run_planes(self, image: Array, thorough: bool) -> Array:
+        """If `thorough`, averaged over the image's flips and rotations."""
         if not thorough:
-            return self._session.run(None, {"image": prepare(image, self._detector)[None]}, self._run_options)[0][0]
-        total: Any = 0
-        for turns in range(4):
-            view = np.rot90(image, turns)
-            total += np.rot90(self.run(view) + self.run(view[::-1])[:, ::-1], -turns, (1, 2))
-        return total / 8
+            return self.run(image)
+        total: Any = sum(turn.undone(self.run(turn.of(image))) for turn in TURNS)
+        return total / len(TURNS)
+
+    def run_windows(self, windows: Sequence[Array], thorough: bool) -> Array:
+        batches = [windows[start : start + _BATCH] for start in range(0, len(windows), _BATCH)]
+        turns = TURNS if thorough else TURNS[:1]
+        return np.mean([np.vstack([self._run([*map(turn.of, batch)]) for batch in batches]) for turn in turns], axis=0)
 
     def stop(self) -> None:
         """Make runs in progress, and all later ones, raise."""
         self._run_options.terminate = True
+
+    def _run(self, images: Sequence[Array]) -> Array:
+        planes = [prepare(image, self.detector) for image in images]
+        batch = planes[0][None] if len(planes) == 1 else np.stack(planes)
+        output = self._session.run(None, {"image": batch}, self._run_options)[0]
+        if np.isnan(output[:, 0].sum()):
+            name = self.detector.path.name
+            raise NoNumbersError(f"{name} gave no numbers for this raster; check its values, or use another detector.")
+        return output
 
     def _try_cuda(self) -> str:
         """Empty if CUDA works, otherwise why not."""
@@ -77,8 +100,8 @@ class Session:
         options.log_severity_level = 4
         options.enable_mem_pattern = False  # it would reserve a second arena for each block shape
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = self._runtime.InferenceSession(self._detector.path.read_bytes(), options, providers)
-        self.run(np.ones((self._detector.alignment_px * 2,) * 2, np.float32))
+        self._session = self._runtime.InferenceSession(self.detector.path.read_bytes(), options, providers)
+        self.run(np.ones(self.detector.bands + (self.detector.alignment_px * 2,) * 2, np.float32))
 
 
 def _import_runtime() -> Any:

@@ -1,4 +1,4 @@
-"""Rasters read as one mosaic of grey or of heights, on a metric grid."""
+"""Rasters read as one mosaic of grey, colour or heights, on a metric grid."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .errors import RasterError, reason
 from .geo import strict_gdal
 from .grid import Bounds, Window
 from .mosaic import HeightScale, Part, expanded, join_tiles
-from .raster import Raster, open_dataset, open_raster, read_grey
+from .raster import Raster, has_colour, open_dataset, open_raster, read_pixels
 from .relief.heights import height_scale, in_metres, refuse_unless_like_terrain
 from .resample import resample
 from .values import Array
@@ -52,6 +52,9 @@ class Source:
         _refuse_if_too_wide("The imagery", max(east - west, north - south))
         scales = _height_scales(rasters, height_unit_m) if reads == "elevation" else [None] * len(rasters)
         self.parts = join_tiles(rasters, scales, pixel_size_m, crs)
+        for part in self.parts:
+            if reads == "rgb" and not has_colour(part.raster):
+                raise RasterError(f"{part.raster.name} is grey and this detector reads colour; choose colour imagery.")
         self._open = threading.local()
 
     def fingerprint(self) -> str:
@@ -70,18 +73,18 @@ class Source:
 
     @strict_gdal()
     def read(self, window: Window, resolution_m: float, origin: tuple[float, float] = (0, 0)) -> Array:
-        """Float32 grey or metres, NaN where there is no data."""
+        """Float32 grey, three planes of colour, or metres, NaN where there is no data."""
         mosaic = None
         west, south, east, north = np.add(window.bounds(resolution_m), origin * 2).tolist()
         for part in self.parts:
             try:
-                grey = self._read_part(part, (west, south, east, north), window.shape, resolution_m)
+                pixels = self._read_part(part, (west, south, east, north), window.shape, resolution_m)
             except RuntimeError as error:
                 name = part.raster.name
                 raise RasterError(f"{name} is damaged ({reason(error)}); copy or download it again.") from error
-            if grey is not None:
-                mosaic = grey if mosaic is None else np.where(np.isnan(grey), mosaic, grey)
-        return np.full(window.shape, np.nan, np.float32) if mosaic is None else mosaic
+            if pixels is not None:
+                mosaic = pixels if mosaic is None else np.where(np.isnan(pixels), mosaic, pixels)
+        return np.full((3,) * (self.reads == "rgb") + window.shape, np.nan, np.float32) if mosaic is None else mosaic
 
     def _read_part(self, part: Part, bounds: Bounds, shape: tuple[int, int], resolution_m: float) -> Array | None:
         raster, pixel_m = part.raster, part.pixel_m
@@ -100,9 +103,11 @@ class Source:
         if raster.uri not in datasets:
             datasets[raster.uri] = open_dataset(raster.uri)
         dataset = datasets[raster.uri]
-        grey = read_grey(dataset, Window(left, top, right, bottom), (int(shrink[0]), int(shrink[1])))
+        pixels = read_pixels(
+            dataset, Window(left, top, right, bottom), (int(shrink[0]), int(shrink[1])), self.reads == "rgb"
+        )
         if part.height_scale:
-            grey = in_metres(grey, part.height_scale)
+            pixels = in_metres(pixels, part.height_scale)
         if dataset.GetRasterBand(1).GetBlockSize()[0] < raster.width:
             dataset.FlushCache()  # only full-width strips are worth keeping for the next block
         matrix = np.reshape(raster.transform, (2, 3))
@@ -112,7 +117,7 @@ class Source:
             transform, space = transform * space.metres_per_unit, metric
         west, _, _, north = bounds
         return resample(
-            grey,
+            pixels,
             (space, tuple(transform.ravel())),
             (metric, (west, resolution_m, 0, north, 0, -resolution_m)),
             shape,

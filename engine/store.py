@@ -14,7 +14,7 @@ from .detector import Detector
 from .geo import Space, polygons_of
 from .relief.mounds import outline_mounds
 from .result.file import Result
-from .result.lines import relink
+from .result.lines import Linked, relink
 from .result.merge import Detections, merge_points
 from .result.merge_regions import FoundRegions, merge_outlines, merge_regions, observe_sizes
 from .result.runs import add_coverage, add_run
@@ -24,12 +24,14 @@ from .result.warp import correction
 from .search import Findings
 from .values import OPERATING_CONFIDENCE, STORED_CONFIDENCE, Array
 
+_SMALLEST_WINDOW_PART_M2 = 100
+
 
 @dataclass(frozen=True)
 class Stored:
     confident: Counter[str]  # by class
     added: int | None  # None if the result held nothing from this detector
-    lines: int | None
+    linked: Linked | None
 
 
 def store(
@@ -44,7 +46,7 @@ def store(
     outlines: bool,
 ) -> Stored:
     """`metric` is the space of `findings`."""
-    had_features = result.has(f"{detector.name}_points")
+    had_features = detector.name in result.detectors()
     tidy(result)
     run = add_run(result, run)
     corrected = correction(result, run["source_id"])
@@ -56,42 +58,50 @@ def store(
         return shapely.transform(shapely.segmentize(shapes, 2000), place)
 
     ground = {state: placed(shape) for state, shape in findings.ground.items()}
-    add_coverage(result, run, ground, findings.failure)
+    add_coverage(result, run, ground, {"failed": findings.failure})
     searched_m, searched = polygons_of(findings.ground["searched"]), polygons_of(ground["searched"])
     shapely.prepare([searched_m, searched])
     lowest, threshold = min(min_confidence, STORED_CONFIDENCE), max(min_confidence, OPERATING_CONFIDENCE)
 
-    candidates = findings.confidence >= lowest
-    points, confidence = findings.points[candidates], findings.confidence[candidates]
-    inside = shapely.intersects_xy(searched_m, *points.xy_m.T)
-    found = Detections(
-        place(points.xy_m[inside]), confidence[inside], points.score[inside], points.diameter_m[inside], searched
-    )
-    merged = merge_points(result, run, found, min_confidence)
-    added, confident = len(merged.added), Counter({detector.classes[0]: int((found.confidence >= threshold).sum())})
+    added, confident = 0, Counter[str]()
+    if detector.marks_points:
+        candidates = findings.confidence >= lowest
+        points, confidence = findings.points[candidates], findings.confidence[candidates]
+        inside = shapely.intersects_xy(searched_m, *points.xy_m.T)
+        is_box = detector.gives == "boxes"
+        numbers = findings.boxes.class_number[candidates] if is_box else np.zeros(len(points), int)
+        classes = np.array(detector.classes, object)[numbers[inside]]
+        own = points[inside]
+        found = Detections(place(own.xy_m), confidence[inside], own.score, own.diameter_m, classes, searched)
+        merged = merge_points(result, run, found, min_confidence)
+        added = len(merged.added)
+        confident.update(dict.fromkeys(detector.classes if is_box else detector.classes[:1], 0))
+        confident.update(classes[found.confidence >= threshold])
+        if detector.gives != "points":
+            mounds = findings.regions.shapes[findings.regions.class_number == 0]
+            shapes = findings.boxes.shapes[candidates] if is_box else outline_mounds(points, mounds)
+            merge_outlines(result, run, merged, placed(shapes[inside]))
 
-    if detector.gives == "regions":
+    if detector.gives in ("regions", "tiles"):
         regions = findings.regions
-        merge_outlines(
-            result, run, merged, placed(outline_mounds(points, regions.shapes[regions.class_number == 0])[inside])
-        )
         confidence = region_confidence(regions, detector)
         wanted = (confidence >= lowest) & shapely.intersects(searched_m, regions.shapes)
         seen = polygons_of(placed(findings.seen))
-        for number in class_numbers[1:]:
-            own, name = wanted & (regions.class_number == number), detector.classes[number]
-            shapes = placed(_cut_to(findings.seen, regions.shapes[own]))
-            of_class = FoundRegions(name, shapes, confidence[own], detector.smallest_m2[number], searched, seen)
+        for number in class_numbers[detector.marks_points :]:
+            which, name = wanted & (regions.class_number == number), detector.classes[number]
+            shapes = placed(_cut_to(findings.seen, regions.shapes[which]))
+            smallest_m2 = detector.smallest_m2[number] if detector.smallest_m2 else _SMALLEST_WINDOW_PART_M2
+            of_class = FoundRegions(name, shapes, confidence[which], smallest_m2, searched, seen)
             added += merge_regions(result, run, of_class, min_confidence)
-            confident[name] = int((confidence[own] >= threshold).sum())
-    lines = relink(result, run) if detector.line_class else None
-    if outlines:
+            confident[name] = int((confidence[which] >= threshold).sum())
+    linked = relink(result, run) if detector.line_class else None
+    if outlines and detector.gives == "points":
         result.ensure_features(run, "polygons")
     if result.has(f"{detector.name}_polygons"):
         tidy(result)
-    if detector.gives == "regions":
+    if detector.marks_points and detector.gives != "points":
         observe_sizes(result, run, merged)
-    return Stored(confident, added if had_features else None, lines)
+    return Stored(confident, added if had_features else None, linked)
 
 
 def _cut_to(ground: Any, shapes: Array) -> Array:

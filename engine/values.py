@@ -16,8 +16,10 @@ OPERATING_CONFIDENCE = 0.5
 STORED_CONFIDENCE = 0.2
 STATUSES = ("pending", "accepted", "rejected", "unsure")
 EXPORTED_STATUSES = ("accepted", "unsure", "pending")
-BANK, PLOT = "field_bank", "field_plot"
+BANK, PLOT, MOUND = "field_bank", "field_plot", "burial_mound"
 MATCH_RADIUS_M = 25.0
+READS = ("grey", "rgb", "elevation")
+GIVES = ("points", "regions", "boxes", "tiles")
 DEVICES = ("auto", "cpu", "cuda")
 CELL_PX = 2  # of a network's output
 DEFAULT_BLOCK_PX = 1792
@@ -39,8 +41,22 @@ class Progress:
     seconds_left: float | None
 
 
+def marks_points(gives: str, first_class: str) -> bool:
+    """Whether a detector finds single features on a raster. Of regions, only mounds are."""
+    return gives in ("points", "boxes") or (gives, first_class) == ("regions", MOUND)
+
+
+def first_band(image: Array) -> Array:
+    """An image is rows and columns, or for colour three such planes."""
+    return image[0] if image.ndim == 3 else image
+
+
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {spoken(noun)}{'' if count == 1 else 's'}"
+    return f"{count:,} {spoken(noun) if count == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return spoken(noun).removesuffix("s") + "s"
 
 
 def spoken(feature_class: str) -> str:

@@ -9,9 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
-from .grid import Window
 from .values import Progress
 
+Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 # Each worker holds one block's activations, so further cores serve the network instead.
@@ -28,25 +28,25 @@ def worker_count(blocks: int) -> int:
 
 
 def each_finished(
-    work: Callable[[Window], Outcome],
-    windows: Sequence[Window],
+    work: Callable[[Job], Outcome],
+    jobs: Sequence[Job],
     workers: int,
     report: Callable[[Progress], None],
     is_cancelled: Callable[[], bool],
     interrupt: Callable[[], None] = lambda: None,
 ) -> Iterator[Outcome]:
     """In no fixed order. `interrupt` is called at the end, to cut short work that is no longer wanted."""
-    waiting, started, count = iter(windows), time.monotonic(), 0
+    waiting, started, count = iter(jobs), time.monotonic(), 0
     running: set[Future[Outcome]] = set()
     pool = ThreadPoolExecutor(workers, "vestigia")
     try:
-        while count < len(windows) and not is_cancelled():
-            running |= {pool.submit(work, window) for window in islice(waiting, workers + 1 - len(running))}
+        while count < len(jobs) and not is_cancelled():
+            running |= {pool.submit(work, job) for job in islice(waiting, workers + 1 - len(running))}
             done, running = wait(running, 0.1, FIRST_COMPLETED)
             yield from (future.result() for future in done)
             if done:
                 count += len(done)
-                share, elapsed = count / len(windows), time.monotonic() - started
+                share, elapsed = count / len(jobs), time.monotonic() - started
                 report(Progress(share, elapsed / share - elapsed if count >= workers else None))
     finally:
         interrupt()

@@ -4,9 +4,10 @@ import numpy as np
 from osgeo import gdal, gdal_array
 from scipy import ndimage
 
-from vestigia.engine.detect import Request, detect
+from vestigia.engine.detect import detect
 from vestigia.engine.detector import load_detector
 from vestigia.engine.geo import Space
+from vestigia.engine.request import Request
 
 CRS, CORNER, SHAPE = "EPSG:25832", (320_000, 5_730_000), (300, 440)
 # Column, row, diameter and height. The last two touch.

@@ -5,9 +5,10 @@ import shapely
 from osgeo import gdal, ogr
 from scipy.spatial import KDTree
 
-from vestigia.engine.detect import Request, detect
+from vestigia.engine.detect import detect
 from vestigia.engine.detector import load_detector
 from vestigia.engine.geo import Space
+from vestigia.engine.request import Request
 from vestigia.engine.sample import CRS
 
 NOTES = ["قناة مهجورة", "چاه قنات", "坎儿井", "=1+1", "<script>alert(1)</script>", "it's; DROP TABLE runs; --"]

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from scipy.optimize import minimize
+from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from ..engine.boxes import decode_boxes, match_boxes, suppress_boxes
 from ..engine.confidence import evidence
 from ..engine.detector import Layers
 from ..engine.matching import match
 from ..engine.points import Points, decode_points, suppress
+from ..engine.session import Session
 from .noise import Image
 from .recipe import Recipe
 
@@ -22,6 +26,8 @@ FITTING, CHECKING = 1_000_001, 1_000_002  # seeds that no epoch uses
 SCENE_PX = 320
 # Real landscapes are mostly empty, so half of the scenes are too.
 EMPTY_SHARE = 0.5
+# Confidence says whether a feature is there, not how well its box fits.
+SAME_FEATURE_IOU = 0.3
 
 
 @dataclass(frozen=True)
@@ -60,3 +66,26 @@ def fit(columns: Image, real: Image, hidden: tuple[int, ...] = ()) -> Layers:
     model.coefs_[0] /= spread[:, None]
     model.intercepts_[0] -= mean @ model.coefs_[0]
     return [np.vstack(layer).round(5).tolist() for layer in zip(model.coefs_, model.intercepts_, strict=True)]
+
+
+def fit_boxes(session: Session, scenes: Iterable[tuple[Image, Image]]) -> Layers:
+    """Each scene is an image, and its boxes with their class."""
+    columns, real = [], []
+    for image, labels in scenes:
+        boxes = suppress_boxes(decode_boxes(session.run(image), image), session.detector.soft_nms_sigma)
+        columns.append(evidence(boxes.points(), False))
+        real.append(match_boxes(boxes, labels, SAME_FEATURE_IOU) >= 0)
+    return fit(np.concatenate(columns), np.concatenate(real))
+
+
+def fit_tiles(session: Session, windows: Iterable[tuple[Image, Image]]) -> Layers:
+    """One temperature, and a bias for each class. Each window comes with how right each answer would be."""
+    shares, right = map(np.array, zip(*((session.run(image), right) for image, right in windows), strict=True))
+    logs, count = np.log(shares.clip(1e-7)), shares.shape[1]
+
+    def loss(change: Image) -> float:
+        fitted = softmax(logs * np.exp(change[0]) + change[1:], axis=1)
+        return float(change @ change - np.log((fitted * (right > 0)).sum(axis=1) + 1e-9).sum())
+
+    change = minimize(loss, np.zeros(count + 1)).x
+    return [np.vstack((np.exp(change[0]) * np.eye(count), change[1:])).round(5).tolist()]

@@ -16,7 +16,8 @@ from torch import Tensor, nn
 from ..engine.detector import FORMAT_VERSION, METADATA_KEY, Detector, load_detector
 from ..engine.errors import TrainingError
 from ..engine.session import Session, prepare
-from .network import ALIGNMENT_PX, HALO_PX, Network
+from .networks.parts import Network
+from .weights import folded
 
 _TOLERANCE = 1e-3
 _IR_VERSION = 9  # onnxruntime 1.16 and later
@@ -28,28 +29,26 @@ class _Decodable(nn.Module):
         self.network = network
 
     def forward(self, image: Tensor) -> Tensor:
-        output = self.network(image)
-        planes = [output[:, :1].sigmoid(), output[:, 1:2].clamp(0, 4).exp()]
-        if self.network.head.out_channels > 2:
-            odds = output[:, 2:].clamp(-60, 60).exp()  # onnxruntime's softmax across planes is far slower
-            planes.append(odds / odds.sum(1, keepdim=True))
-        return torch.cat(planes, 1)
+        return self.network.decodable(self.network(image))
 
 
 def export(network: Network, description: dict[str, Any], path: Path) -> Detector:
     """Write `path`, not yet calibrated."""
-    decodable = _Decodable(network).eval()
+    decodable = _Decodable(folded(network)).eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    rows, columns = (ALIGNMENT_PX * torch.export.Dim(name, min=2) for name in ("rows", "columns"))
+    step = network.alignment_px
+    shape = (network.window_px,) * 2 if network.window_px else (4 * step, 6 * step)
+    axes = () if network.window_px else ((2, "rows"), (3, "columns"))
+    free = {axis: step * torch.export.Dim(name, min=2) for axis, name in axes}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
             decodable,
-            (torch.rand(2, network.prepare.inputs, 64, 96),),
+            (torch.rand(2, network.prepare.inputs, *shape),),
             input_names=["image"],
             output_names=["planes"],
-            dynamic_shapes=({0: torch.export.Dim("batch"), 2: rows, 3: columns},),
-            opset_version=18,
+            dynamic_shapes=({0: torch.export.Dim("batch"), **free},),
+            opset_version=19 if description["network"].get("deformable") else 18,
             verbose=False,
         )
     if program is None:
@@ -61,9 +60,8 @@ def export(network: Network, description: dict[str, Any], path: Path) -> Detecto
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
     onnx.save(model, path)
-    geometry = {"halo_px": HALO_PX, "alignment_px": ALIGNMENT_PX, "calibration": []}
-    detector = describe(path, geometry | description)
-    _check_against_torch(decodable, detector)
+    detector = describe(path, {"calibration": []} | description | network.geometry)
+    check_against_torch(network, detector)
     return detector
 
 
@@ -76,10 +74,14 @@ def describe(path: Path, values: dict[str, Any]) -> Detector:
     return load_detector(path)
 
 
-def _check_against_torch(network: nn.Module, detector: Detector) -> None:
-    image = np.random.default_rng(0).uniform(0, 2, (112, 400)).astype(np.float32)
-    image[:, :120], image[:, -120:] = np.nan, 0  # wide enough to leave no contrast to measure
+def check_against_torch(network: Network, detector: Detector) -> None:
+    step = detector.alignment_px
+    shape = (detector.window_px,) * 2 if detector.window_px else (3 * step, (400 // step + 1) * step)
+    image = np.random.default_rng(0).uniform(0, 2, detector.bands + shape).astype(np.float32)
+    third = shape[1] // 3
+    image[..., :third], image[..., -third:] = np.nan, 0  # wide enough to leave no contrast to measure
     with torch.no_grad():
-        expected = network(torch.from_numpy(prepare(image, detector))[None])[0].numpy()
-    if not np.allclose(Session(detector, "cpu").run(image), expected, rtol=_TOLERANCE, atol=1e-5):
+        expected = _Decodable(network).eval()(torch.from_numpy(prepare(image, detector))[None])[0].numpy()
+    slack = 1e-2 if detector.gives == "boxes" else 1e-4  # a box's corner may be any small number of pixels
+    if not np.allclose(Session(detector, "cpu").run(image), expected, rtol=_TOLERANCE, atol=slack):
         raise TrainingError(f"{detector.path} does not give what torch gives; do not use it.")

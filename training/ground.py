@@ -28,6 +28,8 @@ class GroundSource:
     pixel_m: tuple[float, float]
     black_is_cut_out: bool = False
     chips: bool = False
+    shrink: int = 1  # done once, before `pixel_m` applies
+    roads: bool = False  # it holds real crossroads
     wild: bool = False  # terrain that is mostly forest or rock
     held_out: bool = False  # terrain that serves validation only
 
@@ -110,6 +112,8 @@ def load_ground(sources: Sequence[GroundSource], data: Path) -> tuple[Ground, Gr
     training, validation = [], []
     for source in sources:
         sheets = [read_grey(path) for path in matching_files(source, data)]
+        if source.shrink > 1:
+            sheets = [cv2.resize(sheet, None, None, *(1 / source.shrink,) * 2, cv2.INTER_AREA) for sheet in sheets]
         if source.black_is_cut_out:
             sheets = [fill_cut_outs(sheet) for sheet in sheets]
         if source.chips:

@@ -1,4 +1,4 @@
-"""Muon for convolution kernels. torch's own takes only matrices, and is slow on CPUs without bfloat16."""
+"""The optimisers. torch's own Muon takes only matrices, and is slow on CPUs without bfloat16."""
 
 from __future__ import annotations
 
@@ -6,7 +6,21 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from .recipe import Recipe
+
+
+def optimisers_for(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    if recipe.optimiser == "adam":
+        return [torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay)]
+    # An orthogonal step is too coarse for outputs, and for the offsets of a deformable convolution.
+    kernels = [p for name, p in network.named_parameters() if p.ndim == 4 and not {"head", "taps"} & {*name.split(".")}]
+    others = [p for p in network.parameters() if all(p is not kernel for kernel in kernels)]
+    return [
+        Muon(kernels, recipe.learning_rate, recipe.weight_decay),
+        torch.optim.Adam(others, recipe.learning_rate / 3),
+    ]
 
 
 class Muon(torch.optim.Optimizer):

@@ -17,6 +17,7 @@ from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen, QPixmap
 
 from ..engine.result.styles import STATUS_LOOKS
 from .backdrops import backdrop_layer
+from .photo_job import PhotoJob
 from .workspace import Workspace
 
 CHIP_PX = 132
@@ -36,7 +37,7 @@ class Chips(QObject):
         self.modern_layer_id = ""
         self._images: OrderedDict[Key, QImage] = OrderedDict()
         self._waiting: OrderedDict[Key, None] = OrderedDict()
-        self._jobs: dict[Key, QgsMapRendererParallelJob] = {}
+        self._jobs: dict[Key, Any] = {}
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._advance)
         workspace.loaded.connect(self.clear)
@@ -50,16 +51,19 @@ class Chips(QObject):
         pixmap.fill(QColor("#666"))
         painter = QPainter(pixmap)
         catalogue = self._workspace.catalogue
-        status = catalogue.rows[place]["status"] if catalogue else "pending"
+        feature = catalogue.rows[place] if catalogue else {}
+        colour = QColor(STATUS_LOOKS.get(feature.get("status", ""), STATUS_LOOKS["pending"])[0])
         for position, key in enumerate(keys):
             left = position * (CHIP_PX + 2)
             if key in self._images:
-                painter.drawImage(left, 0, self._images[key])
+                image = self._images[key]
+                painter.drawImage(left + (CHIP_PX - image.width()) // 2, (CHIP_PX - image.height()) // 2, image)
             elif key not in self._jobs:
                 self._waiting[key] = None
                 self._waiting.move_to_end(key)
                 self._timer.start()
-            _draw_sights(painter, left, QColor(STATUS_LOOKS.get(status, STATUS_LOOKS["pending"])[0]))
+            if key[1] or not feature.get("picture"):
+                _draw_sights(painter, left, colour)
         painter.end()
         while len(self._waiting) > _WAITING:  # scrolled past
             self._waiting.popitem(last=False)
@@ -77,13 +81,15 @@ class Chips(QObject):
             if not job.isActive():
                 del self._jobs[key]
                 smooth = Qt.TransformationMode.SmoothTransformation
-                self._images[key] = job.renderedImage().scaled(CHIP_PX, CHIP_PX, transformMode=smooth)
+                whole = Qt.AspectRatioMode.KeepAspectRatio
+                self._images[key] = job.renderedImage().scaled(CHIP_PX, CHIP_PX, whole, smooth)
                 if len(self._images) > _KEPT:
                     self._images.popitem(last=False)
                 self.ready.emit(key[0])
         while self._waiting and len(self._jobs) < _JOBS_AT_ONCE:
             key, _ = self._waiting.popitem(last=False)
-            self._jobs[key] = job = QgsMapRendererParallelJob(self._settings(*key))
+            photo = not key[1] and self._workspace.catalogue and self._workspace.catalogue.rows[key[0]].get("picture")
+            self._jobs[key] = job = PhotoJob(photo) if photo else QgsMapRendererParallelJob(self._settings(*key))
             job.finished.connect(self._timer.start)
             job.start()
 
@@ -95,7 +101,8 @@ class Chips(QObject):
         own = map(backdrop_layer, reversed(self._workspace.backdrops.get(run["source"], [])))
         layers = [project.mapLayer(modern_layer_id)] if modern_layer_id else own
         # Coarse imagery is drawn at its own pixel size and then enlarged smoothly.
-        size = CHIP_PX if modern_layer_id else min(round(width * space.metres_per_unit / run["pixel_m"]), CHIP_PX)
+        pixel_m = None if modern_layer_id else run["pixel_m"]
+        size = min(round(width * space.metres_per_unit / pixel_m), CHIP_PX) if pixel_m else CHIP_PX
         settings = QgsMapSettings()
         settings.setLayers([layer for layer in layers if layer is not None])
         settings.setDestinationCrs(QgsCoordinateReferenceSystem.fromWkt(space.wkt))

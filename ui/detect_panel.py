@@ -6,19 +6,20 @@ import importlib.util
 import os
 from pathlib import Path
 
-from qgis.core import Qgis, QgsProject
+from qgis.core import Qgis, QgsProject, QgsRasterLayer
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QProgressBar, QWidget
 
-from ..engine.detect import Request, Summary, detect
+from ..engine.detect import detect
 from ..engine.detector import Detector, bundled_detectors, load_detector
 from ..engine.errors import RasterError, UnknownScaleError, VectorError, VestigiaError
 from ..engine.files import unused_name
-from ..engine.mosaic import MOSAIC_OPENING
+from ..engine.mosaic import is_local
+from ..engine.request import Request, Summary
 from ..engine.values import HEIGHT_UNITS, Progress
 from ..engine.vectors import Shapes
-from .inputs import raster_input, shapes_of, space_of, visible_extent
+from .inputs import raster_input, shapes_of, space_of, terrain_input, visible_extent
 from .jobs import Job
 from .widgets import (
     button,
@@ -56,11 +57,13 @@ class DetectPanel(QWidget):
         self._has_runtime = importlib.util.find_spec("onnxruntime") is not None
 
         self.raster = layer_choice(Qgis.LayerFilter.RasterLayer)
-        self.from_folder = QCheckBox("A folder of tiles instead")
+        self.from_folder = QCheckBox()
         self.folder = file_choice("", save=False)
         self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
         self.crs = crs_choice("As the tiles say")
         self.height_unit = choice({None: "As the file says"} | {size: name for name, size in HEIGHT_UNITS.items()})
+        self.terrain = layer_choice(Qgis.LayerFilter.RasterLayer, "None: join towers by spacing")
+        self.terrain.setToolTip("With heights, towers are joined only where they can see each other.")
         self.pixel_size = metres(unset="Enter the scan's pixel size")
         self.detector = choice({index: detector.title for index, detector in enumerate(self._detectors)})
         self.evidence = label()
@@ -95,6 +98,7 @@ class DetectPanel(QWidget):
             ("CRS", self.crs),
             ("", self.from_folder),
             ("Pixel size", self.pixel_size),
+            ("Terrain", self.terrain),
             ("Heights in", self.height_unit),
             ("Area", self.area),
             ("Polygons", self.polygons),
@@ -111,6 +115,7 @@ class DetectPanel(QWidget):
         self.from_folder.toggled.connect(self._follow_raster)
         self.from_folder.toggled.connect(self._refresh)
         self.detector.currentIndexChanged.connect(self._refresh)
+        self.terrain.layerChanged.connect(self._refresh)
         self.area.currentIndexChanged.connect(self._refresh)
         active = workspace.iface.activeLayer()
         if active is not None and active.type() == Qgis.LayerType.Raster:
@@ -124,9 +129,7 @@ class DetectPanel(QWidget):
     def _refresh(self) -> None:
         detector, running = self._chosen_detector(), self._job is not None
         finest, coarsest = detector.best_pixel_m
-        self.evidence.setText(
-            f"For {detector.input_name} of {finest:g} to {coarsest:g} m. {' '.join(detector.evidence.values())}"
-        )
+        self.evidence.setText(f"For {detector.input_name} of {finest:g} to {coarsest:g} m. {detector.evidence_text}")
         self.run_button.setText(detector.action)
         self.run_button.setEnabled(self._has_runtime and not running)
         self.progress.setVisible(running)
@@ -136,10 +139,15 @@ class DetectPanel(QWidget):
         self._form.labelForField(self.raster).setText(detector.input_name.capitalize())
         for widget in (self.raster, self.folder, self.crs):
             show_row(self._form, widget, self.from_folder.isChecked() != (widget is self.raster))
-        show_row(self._form, self.height_unit, detector.reads == "elevation")
+        self.from_folder.setText(f"A folder of {'photos or tiles' if detector.gives == 'tiles' else 'tiles'} instead")
+        show_row(self._form, self.terrain, detector.has_routes)
+        show_row(self._form, self.height_unit, detector.reads == "elevation" or self._terrain_layer() is not None)
         self.outlines.setVisible(detector.gives == "points")
         self.all_classes.setVisible(bool(detector.on_request))
         self.probabilities.setVisible(detector.gives == "regions")
+
+    def _terrain_layer(self) -> QgsRasterLayer | None:
+        return self.terrain.currentLayer() if self._chosen_detector().has_routes else None
 
     def _follow_raster(self) -> None:
         layer = None if self.from_folder.isChecked() else self.raster.currentLayer()
@@ -149,11 +157,11 @@ class DetectPanel(QWidget):
         name = self.folder.filePath() if self.from_folder.isChecked() else layer and layer.source()
         if name and self.output.filePath() in ("", self._suggested_output):
             source = Path(name)
-            is_local = not name.startswith(MOSAIC_OPENING) and source.exists()
-            folders = [source.parent] if is_local else []
+            is_file = is_local(name)
+            folders = [source.parent] if is_file else []
             folders += [Path(home) for home in (QgsProject.instance().homePath(), Path.home()) if home]
             folder = next((folder for folder in folders if os.access(folder, os.W_OK)), Path.home())
-            self._suggested_output = str(folder / f"{source.stem if is_local else 'survey'}_vestigia.gpkg")
+            self._suggested_output = str(folder / f"{source.stem if is_file else 'survey'}_vestigia.gpkg")
             self.output.setFilePath(self._suggested_output)
 
     def _choose_detector(self) -> None:
@@ -171,7 +179,7 @@ class DetectPanel(QWidget):
         if not self.from_folder.isChecked():
             return raster_input(self.raster.currentLayer())
         if not self.folder.filePath():
-            raise RasterError("There is no folder of tiles; choose one.")
+            raise RasterError("There is no folder; choose one.")
         return self.folder.filePath(), space_of(self.crs.crs()).wkt
 
     def _survey_area(self) -> Shapes | None:
@@ -204,6 +212,7 @@ class DetectPanel(QWidget):
                 thorough=self.thorough.isChecked(),
                 outlines=self.outlines.isChecked(),
                 height_unit_m=self.height_unit.currentData(),
+                terrain=terrain_input(self._terrain_layer(), self.height_unit.currentData()),
                 all_classes=self.all_classes.isChecked(),
                 probabilities=unused_name(output.with_name(f"{output.stem}_probability.tif"))
                 if with_probabilities
@@ -244,4 +253,4 @@ class DetectPanel(QWidget):
             return
         self.status.setText(f"{outcome.problem} {outcome}".strip())
         (self._workspace.warn if outcome.problem else self._workspace.say)(outcome.problem or outcome.found)
-        self._workspace.open(outcome.output, f"{outcome.detector}_points", self.review_button.show)
+        self._workspace.open(outcome.output, outcome.layers[0], self.review_button.show)

@@ -34,7 +34,7 @@ class EditBar(QWidget):
             "Add missed", "Click each missed feature on the map", workspace, lambda xy: workspace.add(shapely.Point(xy))
         )
         self.draw_button = button("Draw a line", self._draw, "Draw with QGIS's own tool, then save the layer")
-        self.relink_button = button("Relink", self._relink, "Rebuild the lines from the shafts as they are now")
+        self.relink_button = button("Relink", self._relink, "Rebuild the lines from the points as they are now")
         self.reviewer = QLineEdit(workspace.reviewer, toolTip="Saved with each decision")
         self.reviewer.textChanged.connect(partial(setattr, workspace, "reviewer"))
         rows = (
@@ -82,6 +82,9 @@ class EditBar(QWidget):
     def _follow_layer(self) -> None:
         catalogue = self._workspace.catalogue
         self.draw_button.setText("Draw a line" if self._drawn_kind() == "lines" else "Draw an area")
+        layers, detector = (catalogue.feature_layers, catalogue.detector) if catalogue else ([], "")
+        self.draw_button.setVisible(f"{detector}_{self._drawn_kind()}" in layers)
+        self.add_button.setVisible(f"{detector}_points" in layers)
         self.relink_button.setVisible(bool(catalogue and catalogue.run["line_class"]))
 
     def _draw(self) -> None:
@@ -96,5 +99,4 @@ class EditBar(QWidget):
         workspace.iface.actionAddFeature().trigger()
 
     def _relink(self) -> None:
-        say = self._workspace.say
-        self._workspace.rework("Relinking", relink_file, lambda count: say(f"The result has {counted(count, 'line')}."))
+        self._workspace.rework("Relinking", relink_file, self._workspace.say)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from pathlib import Path, PureWindowsPath
+
 from qgis.core import Qgis
-from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtCore import Qt, QUrl, pyqtSignal
+from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QLabel, QLineEdit, QWidget
 
+from ..engine.photos import PICTURE_SUFFIXES
+from ..engine.result.schema import class_choices
 from ..engine.result.styles import CHOICES
 from ..engine.result.table import Row
 from ..engine.values import spoken
 from .chips import CHIP_PX, Chips
-from .widgets import choice, form, label, layer_choice, row
+from .widgets import button, choice, form, label, layer_choice, refill, row
 from .workspace import Workspace
 
 _MEASURES = {
@@ -19,6 +24,7 @@ _MEASURES = {
     "length_m": "{:,.0f} m long",
     "area_m2": "{:,.0f} m²",
     "line_order": "no. {} on its line",
+    "reason": "expected from the {}",
 }
 
 
@@ -29,7 +35,7 @@ class FeatureCard(QWidget):
         super().__init__()
         self._workspace, self._chips = workspace, chips
         self._place: int | None = None
-        self._uuid = ""
+        self._uuid = self._photo = ""
         self.picture = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.picture.setFixedHeight(CHIP_PX)
         self.facts = label()
@@ -41,7 +47,20 @@ class FeatureCard(QWidget):
         self.modern.layerChanged.connect(self._follow_modern_layer)
         self.survives = choice({None: "Survives?"} | {value: f"Survives: {value}" for value in CHOICES["survives"]})
         self.survives.activated.connect(lambda: workspace.annotate([self._uuid], survives=self.survives.currentData()))
-        layout = form(self, self.picture, self.facts, self.note, row(self.modern, self.survives))
+        self.feature_class = choice({})
+        self.feature_class.setToolTip("Correct the class")
+        self.feature_class.activated.connect(
+            lambda: workspace.annotate([self._uuid], **{"class": self.feature_class.currentData()})
+        )
+        self.open_photo = button("Open the photo", self._open_photo)
+        layout = form(
+            self,
+            self.picture,
+            self.facts,
+            row(self.feature_class, self.open_photo),
+            self.note,
+            row(self.modern, self.survives),
+        )
         layout.setContentsMargins(0, 0, 0, 0)
         chips.ready.connect(self._show_picture)
 
@@ -55,7 +74,13 @@ class FeatureCard(QWidget):
         self._place, self._uuid = place, key
         for widget in (self.note, self.survives):
             widget.setEnabled(feature is not None)
-        self.facts.setText(_facts(feature) if feature else "")
+        self.facts.setText(_facts(feature, catalogue.shares) if catalogue and feature else "")
+        classes = class_choices(catalogue.run, catalogue.kind) if catalogue and feature else []
+        own = feature["class"] if feature else ""
+        refill(self.feature_class, {name: spoken(name).capitalize() for name in (*classes, own) if name}, own)
+        self.feature_class.setVisible(bool(classes))
+        self._photo = feature.get("picture") or "" if feature else ""
+        self.open_photo.setVisible(bool(self._photo))
         if not self.note.isModified():
             self.note.setText(feature and feature["note"] or "")
         self.survives.setCurrentIndex(max(self.survives.findData(feature and feature["survives"]), 0))
@@ -66,6 +91,14 @@ class FeatureCard(QWidget):
         if self.note.isModified() and self._uuid:
             self.note.setModified(False)
             self._workspace.annotate([self._uuid], note=self.note.text() or None)
+
+    def _open_photo(self) -> None:
+        """Only a picture is handed to the desktop: a result from elsewhere could name a program."""
+        path = Path(self._photo)
+        if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file():
+            QDesktopServices.openUrl(QUrl.fromLocalFile(self._photo))
+        else:
+            self._workspace.warn(f"{path.name} has moved; detect on its new folder into this result.")
 
     def _show_picture(self, place: int | None) -> None:
         if place is not None and place == self._place:
@@ -78,9 +111,12 @@ class FeatureCard(QWidget):
         self.modern_layer_changed.emit()
 
 
-def _facts(feature: Row) -> str:
+def _facts(feature: Row, shares: dict[str, str]) -> str:
     source = "added by hand" if feature["origin"] == "manual" else f"confidence {feature['confidence'] or 0:.2f}"
     measures = [text.format(feature[name]) for name, text in _MEASURES.items() if feature.get(name)]
+    if feature.get("picture"):
+        likely = (f"{spoken(name)} {feature[field] or 0:.0%}" for name, field in shares.items())
+        source = f"{PureWindowsPath(feature['picture']).name} ({', '.join(likely)})"
     known = f"known as {feature['register_id']}" if feature["register_id"] else feature["known"]
     return f"{feature['site_code']}, {spoken(feature['class'] or 'feature')}: " + ", ".join(
         filter(None, (feature["status"], source, *measures, known))

@@ -13,6 +13,7 @@ from qgis.PyQt.QtCore import QVariant
 from ..engine.errors import RasterError
 from ..engine.geo import Space
 from ..engine.raster import Raster, open_raster
+from ..engine.result.gaps import Terrain
 from ..engine.vectors import Shapes
 
 
@@ -28,6 +29,10 @@ def raster_input(layer: QgsRasterLayer | None) -> tuple[str, str]:
         raise RasterError(f"{layer.name()} is not a file; save the part you need with Export > Save As, and use that.")
     overridden = layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()
     return layer.source(), space_of(layer.crs()).wkt if overridden else ""
+
+
+def terrain_input(layer: QgsRasterLayer | None, height_unit_m: float | None) -> Terrain | None:
+    return None if layer is None else Terrain(*raster_input(layer), height_unit_m)
 
 
 def basemap_input(layer: QgsRasterLayer | None) -> Raster | None:

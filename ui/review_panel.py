@@ -31,7 +31,7 @@ _QUEUES = {
     "sample": "Accuracy sample",
     **{status: f"Already {status}" for status in STATUSES[1:]},
 }
-_MAP_OVER_CHIP = {"points": 3.5, "lines": 1.5, "polygons": 2.5}
+_MAP_OVER_CHIP = {"points": 3.5, "lines": 1.5, "polygons": 2.5, "gaps": 12}
 
 
 class ReviewPanel(QWidget):

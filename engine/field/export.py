@@ -34,6 +34,8 @@ def export(
     for_field = suffix == ".gpkg" and not public
     (refuse_unless_replaceable if for_field else refuse_existing)(output)
     selection = select(result, statuses, min_confidence)
+    if not selection.coverage:
+        raise ResultError(f"Nothing in {result.name} has a position; save its table of photos from QGIS instead.")
     if public:
         count = write_public_file(selection, output)
         return f"Wrote {counted(count, 'point')}, snapped to a grid of {GRID_DEGREES}°, to {output}."

@@ -23,7 +23,18 @@ from .field_file import FieldFile, plain, read_field_file
 from .photos import keep_photo
 from .selection import ADDED_FIELDS
 
-_NOT_MERGED = {"fid", "uuid", "site_code", "origin", "run_id", "reviewer", "reviewed_at", "bulk", *ADDED_FIELDS}
+_NOT_MERGED = {
+    "fid",
+    "uuid",
+    "site_code",
+    "origin",
+    "run_id",
+    "reviewer",
+    "reviewed_at",
+    "bulk",
+    "picture",
+    *ADDED_FIELDS,
+}
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import shapely
 
 from ..geo import wgs84
 from ..result.file import PUBLIC_FILE, creating
-from ..result.schema import Layout
+from ..result.schema import Layout, split_name
 from ..result.styles import qml, status_renderer
 from ..result.table import Row
 from .selection import Layer, Selection
@@ -19,7 +20,7 @@ GRID_DEGREES = 0.1
 _FIELDS = {"class": str, "status": str, "confidence": float}
 
 
-def public_rows(layer: Layer) -> list[Row]:
+def public_rows(layers: Sequence[Layer]) -> list[Row]:
     """Each point at the centre of its cell, sorted so that the order tells nothing either."""
     rows = sorted(
         (
@@ -27,21 +28,29 @@ def public_rows(layer: Layer) -> list[Row]:
                 round((math.floor(row[axis] / GRID_DEGREES) + 0.5) * GRID_DEGREES, 6)
                 for axis in ("longitude", "latitude")
             ),
-            layer.feature_class,  # a feature's own class is text that a user can type into
+            public_class(layer, row),
             row["status"],
             round(row["confidence"] or 0, 1),
         )
+        for layer in layers
+        if layer.is_sites
         for row in layer.rows
     )
     return [{"geometry": shapely.Point(x, y)} | dict(zip(_FIELDS, values, strict=True)) for x, y, *values in rows]
 
 
+def public_class(layer: Layer, row: Row) -> str:
+    """A class that a user typed could name a place."""
+    return row["class"] if row["class"] in layer.classes else layer.feature_class
+
+
 def write_public_file(selection: Selection, path: Path) -> int:
     selection.require_georeferencing("publication")
-    layers = [layer for layer in selection.layers if layer.kind == "points"]
+    detectors = dict.fromkeys(split_name(layer.name)[0] for layer in selection.layers)
+    count = 0
     with creating(path, wgs84(), PUBLIC_FILE) as file:
-        for layer in layers:
-            file.ensure(Layout(layer.name, "Point", _FIELDS), qml([status_renderer("points")])).insert(
-                public_rows(layer)
-            )
-    return sum(len(layer.rows) for layer in layers)
+        for detector in detectors:
+            rows = public_rows([layer for layer in selection.layers if split_name(layer.name)[0] == detector])
+            file.ensure(Layout(f"{detector}_points", "Point", _FIELDS), qml([status_renderer("points")])).insert(rows)
+            count += len(rows)
+    return count

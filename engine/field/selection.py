@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from ..errors import ResultError
 from ..geo import Space, wgs84
-from ..result.features import centres, geometries, is_shown, located
+from ..result.features import centres, geometries, holds_work, is_shown, located
 from ..result.file import Result, reading
 from ..result.lines import is_as_linked
 from ..result.runs import IMAGERY
-from ..result.schema import COVERAGE, RUNS, Layout, feature_layout, split_name, usual_class
+from ..result.schema import COVERAGE, RUNS, Layout, classes_of, feature_layout, has_twins, split_name, usual_class
 from ..result.table import Row
 from ..result.tidy import tidy_file
 from ..values import EXPORTED_STATUSES, OPERATING_CONFIDENCE
@@ -25,6 +25,8 @@ _INTERNAL_FIELDS = ("superseded", "linked_shape", "linked_values")
 class Layer:
     layout: Layout
     feature_class: str
+    classes: list[str]  # those that the detector gives
+    is_sites: bool  # whether it holds the detector's finds, and not their lines or outlines
     rows: list[Row]
 
     @property
@@ -77,11 +79,17 @@ def select(
                 rows = [
                     row for row in rows if row["uuid"] in alive or row["status"] != "pending" or not is_as_linked(row)
                 ]
+            if kind == "gaps":
+                gone = {row["uuid"] for row in result.table(f"{detector}_points").rows(["uuid"], status="rejected")}
+                rows = [row for row in rows if holds_work(row) or not gone & {row["from_uuid"], row["to_uuid"]}]
             fields = {
                 name: type_ for name, type_ in table.fields.items() if name not in _INTERNAL_FIELDS
             } | ADDED_FIELDS
             layout = replace(feature_layout(run, kind), fields=fields)
-            layers.append(Layer(layout, usual_class(run, kind), _completed(result, rows, fields)))
+            is_sites = kind == "points" or (kind == "polygons" and not has_twins(run))
+            layers.append(
+                Layer(layout, usual_class(run, kind), classes_of(run), is_sites, _completed(result, rows, fields))
+            )
         return Selection(path, result.space, layers, result.rows(COVERAGE))
 
 
@@ -93,4 +101,5 @@ def _completed(result: Result, rows: list[Row], fields: Collection[str]) -> list
     for row in rows:
         row.update({name: runs.get(row["run_id"], {}).get(name) for name in IMAGERY})
         row["photo"] = None  # the pictures stay with the result
+        row["picture"] = row.get("picture") and PureWindowsPath(row["picture"]).name  # which takes either slash
     return [{name: row.get(name) for name in (*fields, "geometry")} for row in rows]

@@ -27,6 +27,8 @@ _DESCRIBED = (
     "height_m",
     "length_m",
     "area_m2",
+    "reason",
+    "picture",
     "imagery_date",
     "position_error_m",
     "note",
@@ -39,7 +41,7 @@ def to_gpx(selection: Selection) -> bytes:
     features = []
     for kind, row, shape in _in_degrees(selection):
         labels = (node("name", text=row["site_code"]), node("desc", text="; ".join(_description(row))))
-        if kind == "points":
+        if shape.geom_type == "Point":
             features.append(node("wpt", *labels, lon=shape.x, lat=shape.y))
         else:
             paths = shapely.get_parts(shape.boundary if kind == "polygons" else shape)

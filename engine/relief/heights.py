@@ -34,6 +34,15 @@ def height_scale(raster: Raster, unit_m: float | None) -> tuple[float, float]:
     return scale * unit_m, offset * unit_m
 
 
+def is_heights(raster: Raster) -> bool:
+    """Whether it is plainly terrain: decimals, or numbers in a stated unit, that vary as ground does."""
+    try:
+        refuse_unless_like_terrain(raster, height_scale(raster, None))
+    except (RasterError, RuntimeError):
+        return False
+    return True
+
+
 def in_metres(values: Array, scale: tuple[float, float]) -> Array:
     void = np.isin(values, (-9999, -32767, -32768)) if scale != (1, 0) else False
     heights = values * np.float32(scale[0]) + np.float32(scale[1]) if scale != (1, 0) else values

@@ -12,24 +12,28 @@ from pathlib import Path
 import shapely
 
 from ..errors import RasterError
-from ..field.public import GRID_DEGREES, public_rows
+from ..field.public import GRID_DEGREES, public_class, public_rows
 from ..field.selection import Layer, Selection, select
 from ..files import refuse_existing, written_whole
 from ..resources import resource
 from ..result.features import STANDING, centres, geometries, is_shown
 from ..result.file import Result, now, reading
-from ..result.runs import open_source, searched_ground, searched_km2, source_name, sources
+from ..result.runs import is_on_photos, open_source, searched_ground, searched_km2, source_name, sources
 from ..result.schema import CORRECTIONS, RUNS, SAMPLE, split_name
-from ..result.styles import CLASS_FILLS, STATUS_LOOKS
+from ..result.styles import STATUS_LOOKS
 from ..result.table import Row
 from ..result.warp import correction
 from ..review.accuracy import estimate
 from ..source import Source
-from ..values import OPERATING_CONFIDENCE, STATUSES, counted, spoken
-from .pictures import CHIP_M, chip, grid_map, overview
+from ..values import OPERATING_CONFIDENCE, STATUSES, counted, plural
+from .pictures import CHIP_M, chip, grid_map, overview, photo_chip
 
 _OPENING = '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta name="generator" content="Vestigia">'
 _CHIPS = 36
+_LINKING = {
+    "points": "Detections were linked into lines by spacing, direction and size, which informs their confidence",
+    "boxes": "Towers were joined into routes by spacing",
+}
 
 
 def write_report(path: Path, output: Path, public: bool = False) -> None:
@@ -61,10 +65,9 @@ def write_report(path: Path, output: Path, public: bool = False) -> None:
 def _section(result: Result, run: Row, selection: Selection, public: bool) -> str:
     detector = run["detector"]
     layers = [replace(layer, rows=rows) for layer, rows in selection.sites() if split_name(layer.name)[0] == detector]
-    points = layers[0]
     parts = [f"<h2>{escape(run['detector_title'])}</h2><p>Searched: {searched_km2(result, detector):,.2f} km².</p>"]
     imagery = {} if public else _imagery(result)
-    parts.append(grid_map(public_rows(points)) if public else _overview(result, run, layers, imagery))
+    parts.append(grid_map(public_rows(layers)) if public else _overview(result, run, layers, imagery))
     parts.append(_counts(result, layers, public) + _accuracy(result, layers))
     if not public:
         parts.append(_chips(result, [row for layer in layers if layer.kind != "lines" for row in layer.rows], imagery))
@@ -77,14 +80,12 @@ def _counts(result: Result, layers: list[Layer], public: bool) -> str:
     features = {}
     for layer in layers:
         for row in result.table(layer.name).rows([*STANDING, "uuid", "class", "origin", "bulk"]):
-            # A class that a user typed could name a place.
-            typed = public and row["class"] not in CLASS_FILLS
-            features[row["uuid"]] = row | ({"class": layer.feature_class} if typed else {})
+            features[row["uuid"]] = row | ({"class": public_class(layer, row)} if public else {})
     rows = [row for row in features.values() if is_shown(row)]
     by_status = Counter((row["class"], row["status"]) for row in rows)
     manual = Counter(row["class"] for row in rows if row["origin"] == "manual")
     counts = [
-        [f"{spoken(name).capitalize()}s", *(by_status[name, status] for status in STATUSES), manual[name]]
+        [plural(name).capitalize(), *(by_status[name, status] for status in STATUSES), manual[name]]
         for name in dict.fromkeys((layers[0].feature_class, *(row["class"] for row in rows)))
     ]
     return (
@@ -117,6 +118,8 @@ def _imagery(result: Result) -> dict[int, Source]:
 
 def _overview(result: Result, run: Row, layers: list[Layer], imagery: dict[int, Source]) -> str:
     ground = searched_ground(result, run["detector"])
+    if ground.is_empty:
+        return ""
     # Film whose features have been corrected no longer lies under them.
     backdrop = None if result.rows(CORRECTIONS, source_id=run["source_id"]) else imagery.get(run["source_id"])
     metric = backdrop.metric if backdrop else result.space.metric_near(shapely.get_coordinates(ground))
@@ -132,27 +135,33 @@ def _overview(result: Result, run: Row, layers: list[Layer], imagery: dict[int, 
 
 def _chips(result: Result, features: list[Row], imagery: dict[int, Source]) -> str:
     source_of = {run["run_id"]: run["source_id"] for run in result.rows(RUNS)}
-    rows = [row for row in features if source_of.get(row["run_id"]) in imagery]
+    tables = [table for table in result.feature_tables() if "picture" in table.fields]
+    photos = {row["uuid"]: Path(row["picture"] or "") for table in tables for row in table.rows(["uuid", "picture"])}
+    photos = {key: path for key, path in photos.items() if path.is_file()}
+    rows = [row for row in features if source_of.get(row["run_id"]) in imagery or row["uuid"] in photos]
     if not rows:
         return "<p>There are no chips: the imagery has moved, or nothing was found.</p>"
     rows.sort(key=lambda row: (not row["note"], row["status"] != "accepted", -(row["confidence"] or 0)))
     figures = []
     for row in rows[:_CHIPS]:
         source_id = source_of[row["run_id"]]
-        on_film = correction(result, source_id, inverse=True)(centres([row["geometry"]]))
-        picture = chip(imagery[source_id], result.space.to(imagery[source_id].metric, on_film)[0])
+        if row["uuid"] in photos:
+            picture = photo_chip(photos[row["uuid"]])
+        else:
+            on_film = correction(result, source_id, inverse=True)(centres([row["geometry"]]))
+            picture = chip(imagery[source_id], result.space.to(imagery[source_id].metric, on_film)[0])
         caption = escape(f"{row['site_code']}, {row['status']}, {row['confidence'] or 0:.2f}")
         note = f'<div dir="auto">{escape(row["note"] or "")}</div>'
         figures.append(f'<figure><img alt="" src="{picture}"><figcaption>{caption}{note}</figcaption></figure>')
     return (
         f"<h3>Examples</h3><p>{len(figures)} of {len(features):,}: those with notes first, then the accepted and "
-        f'the most confident. Each is {CHIP_M} m wide.</p><div class="chips">{"".join(figures)}</div>'
+        f'the most confident. Each chip of a raster is {CHIP_M} m wide.</p><div class="chips">{"".join(figures)}</div>'
     )
 
 
 def _method(result: Result, run: Row, public: bool) -> str:
     settings = json.loads(run["settings"])
-    details = [f"{run['pixel_m']:.3g} m a pixel"]
+    details = ["photos, each placed where it was taken" if is_on_photos(run) else f"{run['pixel_m']:.3g} m a pixel"]
     if run["imagery_date"]:
         details.append(f"dated {run['imagery_date']}")
     if run["position_error_m"] is not None:
@@ -160,15 +169,18 @@ def _method(result: Result, run: Row, public: bool) -> str:
     corrections = result.rows(CORRECTIONS, source_id=run["source_id"])
     control_points = sum(len(json.loads(row["control_points"])) for row in corrections)
     sentences = [
-        f"{run['detector_title']} were detected on {run['started_at'][:10]} in "
-        f"{'a raster' if public else source_name(run)} ({', '.join(details)}) with Vestigia {run['vestigia_version']} "
+        f"{run['detector_title']}: searched for on {run['started_at'][:10]} in "
+        f"{'imagery' if public else source_name(run)} ({', '.join(details)}) with Vestigia {run['vestigia_version']} "
         f"and its neural network '{run['detector']}', version {run['detector_version']} "
         f"(SHA-256 {run['detector_hash'][:12]}).",
-        f"It was resampled to {settings['resolution_m']:g} m"
+        (
+            "Each was scaled to one window"
+            if is_on_photos(run)
+            else f"It was resampled to {settings['resolution_m']:g} m"
+        )
         + (" and shown to the network as local relief, hillshade and local dominance" * (run["reads"] == "elevation"))
         + (", and the network's output was averaged over eight flips and rotations." if settings["thorough"] else "."),
-        run["line_class"]
-        and "Detections were linked into lines by spacing, direction and size, which informs their confidence.",
+        run["line_class"] and _LINKING[run["gives"]] + " and line of sight" * bool(run.get("terrain")) + ".",
         f"Candidates were stored from confidence {settings['min_confidence']:g} "
         f"and are counted from {OPERATING_CONFIDENCE}.",
         f"Positions were corrected from {counted(control_points, 'control point')}." if control_points else "",

@@ -13,9 +13,12 @@ import numpy as np
 import shapely
 from osgeo import gdal, gdal_array
 
+from ..errors import RasterError
 from ..field.public import GRID_DEGREES
 from ..geo import strict_gdal
 from ..grid import Window
+from ..photos import read_photo
+from ..pictures import eight_bit
 from ..relief.views import hillshade
 from ..result.styles import STATUS_LOOKS
 from ..result.table import Row
@@ -32,6 +35,13 @@ def chip(source: Source, xy_m: Array) -> str:
     resolution_m = CHIP_M / 128
     column, row = round(xy_m[0] / resolution_m), round(-xy_m[1] / resolution_m)
     return _picture(source, Window(column, row, column, row).grown(64), resolution_m)
+
+
+def photo_chip(path: Path) -> str:
+    try:
+        return _jpeg(read_photo(path, 128, colour=True).pixels)
+    except RasterError:
+        return ""
 
 
 def overview(ground_m: Any, features: Sequence[tuple[str, Any]], backdrop: Source | None) -> str:
@@ -94,18 +104,18 @@ def _svg(width: int, height: int, parts: list[str]) -> str:
     return f"{opening}{''.join(parts)}</svg>"
 
 
-@strict_gdal()
 def _picture(source: Source, window: Window, resolution_m: float) -> str:
-    """As a data URI. Terrain is shown as a hillshade."""
+    """Terrain is shown as a hillshade."""
     grey = source.read(window, resolution_m)
     if source.reads == "elevation":
         grey = hillshade(grey, resolution_m)
-    known = np.isfinite(grey)
-    low, high = np.percentile(grey[known], (0.3, 99.7)) if known.any() else (0, 1)
-    stretched = np.where(known, (grey - low) / max(high - low, 1e-12), 1).clip(0, 1)
+    return _jpeg(eight_bit(grey))
+
+
+@strict_gdal()
+def _jpeg(pixels: Array) -> str:
+    """As a data URI."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "picture.jpg"
-        gdal.GetDriverByName("JPEG").CreateCopy(
-            str(path), gdal_array.OpenArray((255 * stretched).astype(np.uint8))
-        ).Close()
+        gdal.GetDriverByName("JPEG").CreateCopy(str(path), gdal_array.OpenArray(pixels.astype(np.uint8, "C"))).Close()
         return "data:image/jpeg;base64," + base64.b64encode(path.read_bytes()).decode()

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from ..values import OPERATING_CONFIDENCE, Array
-from .schema import split_name
+from .schema import VISIT, split_name
 from .table import Row, Table
 
 STANDING = ("status", "confidence", "superseded")
@@ -26,9 +26,9 @@ def new_identities(table: Table, count: int) -> list[Row]:
 
 
 def site_code(table: Table, fid: int) -> str:
-    """Q12 for a qanat point, QL3 for a line, QA7 for an area."""
+    """Q12 for a qanat point, QL3 for a line, QA7 for an area, BG2 for a gap between beacons."""
     detector, kind = split_name(table.name)
-    return f"{detector[0].upper()}{ {'points': '', 'lines': 'L', 'polygons': 'A'}[kind] }{fid}"
+    return f"{detector[0].upper()}{ {'points': '', 'lines': 'L', 'polygons': 'A', 'gaps': 'G'}[kind] }{fid}"
 
 
 def is_shown(row: Row, min_confidence: float = OPERATING_CONFIDENCE) -> bool:
@@ -38,6 +38,10 @@ def is_shown(row: Row, min_confidence: float = OPERATING_CONFIDENCE) -> bool:
 
 def stands(row: Row, min_confidence: float = OPERATING_CONFIDENCE) -> bool:
     return row["status"] != "rejected" and is_shown(row, min_confidence)
+
+
+def holds_work(row: Row) -> bool:
+    return row["status"] != "pending" or any(row[name] for name in ("note", "survives", *VISIT))
 
 
 def geometries(rows: Sequence[Row]) -> Array:

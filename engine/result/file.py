@@ -13,7 +13,7 @@ from osgeo import gdal
 from ..errors import ResultError, reason
 from ..files import scratch_beside, written_whole
 from ..geo import Space, strict_gdal
-from .schema import COVERAGE, FORMAT, FORMAT_VERSION, KINDS, OBSERVATIONS, RUNS, Layout, feature_layout, usual_class
+from .schema import COVERAGE, FORMAT, FORMAT_VERSION, KINDS, OBSERVATIONS, RUNS, Layout, feature_layout
 from .styles import coverage_style, feature_style, store_style
 from .table import Row, Table
 
@@ -33,18 +33,18 @@ class Result:
         return Table(self.dataset, name)
 
     def ensure(self, layout: Layout, style: str = "") -> Table:
-        """The table, made now if the file lacks it."""
+        """The table with all of its fields, made now if the file lacks them."""
         if not self.has(layout.name):
             Table.create(self.dataset, layout, self.space.srs())
             if style:
                 store_style(self.dataset, layout.name, style)
-        return self.table(layout.name)
+        table = self.table(layout.name)
+        table.add_fields({name: kind for name, kind in layout.fields.items() if name not in table.fields})
+        return table
 
     def ensure_features(self, run: Row, kind: str) -> Table:
         layout = feature_layout(run, kind)
-        if self.has(layout.name):  # a style takes a while to build
-            return self.table(layout.name)
-        return self.ensure(layout, feature_style(kind, usual_class(run, kind), run["gives"] == "regions"))
+        return self.ensure(layout, "" if self.has(layout.name) else feature_style(run, kind))  # a style takes a while
 
     def rows(self, layout: Layout, **equal: Any) -> list[Row]:
         """Nothing, if the table has not been needed yet."""
@@ -54,8 +54,15 @@ class Result:
         """The latest run of each detector."""
         return {run["detector"]: run for run in self.rows(RUNS)}
 
-    def feature_tables(self) -> list[Table]:
-        names = (f"{name}_{kind}" for name in self.detectors() for kind in KINDS)
+    def only_detector(self, name: str | None) -> Row:
+        """The latest run of the named detector, or of the only one."""
+        runs = self.detectors()
+        if (name not in runs) if name else len(runs) != 1:
+            raise ResultError(f"{self.path.name} holds {', '.join(runs) or 'no detector'}; name one of them.")
+        return runs[name or next(iter(runs))]
+
+    def feature_tables(self, detector: str = "") -> list[Table]:
+        names = (f"{name}_{kind}" for name in ([detector] if detector else self.detectors()) for kind in KINDS)
         return [self.table(name) for name in names if self.has(name)]
 
 
@@ -65,6 +72,12 @@ def now() -> str:
 
 def is_new(path: Path) -> bool:
     return not path.is_file() or path.stat().st_size == 0
+
+
+def is_result(path: Path) -> bool:
+    with suppress(ResultError), reading(path):
+        return True
+    return False
 
 
 @contextmanager

@@ -1,7 +1,8 @@
-"""Rebuilding a result's lines from its shafts, keeping the user's work."""
+"""Rebuilding a result's lines from its shafts or towers, keeping the user's work."""
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +11,29 @@ from statistics import fmean, median
 import numpy as np
 import shapely
 
+from ..errors import RasterError, ResultError
+from ..geo import Space
 from ..linking import Chain, link, shafts_along
 from ..points import Points
-from ..values import Array
-from .features import STANDING, centres, changes, geometries, has_linked_shape, linked, located, new_identities, stands
+from ..routes import Gap, plan_routes
+from ..sight import Sight
+from ..values import Array, counted
+from .features import (
+    STANDING,
+    centres,
+    changes,
+    geometries,
+    has_linked_shape,
+    holds_work,
+    linked,
+    located,
+    new_identities,
+    stands,
+)
 from .file import Result, editing
-from .schema import DECISION, VISIT
+from .gaps import Terrain, mark_gaps
+from .runs import searched_ground
+from .schema import DECISION, RUNS
 from .table import Row
 from .tidy import tidy
 
@@ -27,23 +45,45 @@ class _Shafts:
     rows: list[Row]
     xy: Array
     points: Points
+    count_field: str
 
 
-def relink_file(path: Path) -> int:
-    """Returns the number of lines."""
+@dataclass(frozen=True)
+class Linked:
+    line_class: str
+    lines: int
+    gaps: int | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        held = counted(self.lines, f"{self.line_class} line" if self.gaps is None else self.line_class)
+        held += "" if self.gaps is None else f" and {counted(self.gaps, 'gap')} where a tower may be lost"
+        return f"The result has {held}. {self.note}".strip()
+
+
+def relink_file(path: Path, terrain: Terrain | None = None) -> str:
+    """Returns what the result now has. Its signal routes keep `terrain` for later."""
     with editing(path) as result:
         tidy(result)
-        return sum(relink(result, run) for run in result.detectors().values() if run["line_class"])
+        if terrain is not None:
+            names = [name for name, run in result.detectors().items() if run["gives"] == "boxes" and run["line_class"]]
+            if not names:
+                raise ResultError(f"{path.name} has no signal routes; leave the terrain model out.")
+            ground = shapely.union_all([searched_ground(result, name) for name in names])
+            record = terrain.record(ground, result.space)
+            result.table(RUNS.name).assign({"terrain": record}, detector=names)
+        runs = [run for run in result.detectors().values() if run["line_class"]]
+        return " ".join(str(relink(result, run)) for run in runs) or "No detector in this result gives lines."
 
 
 def is_as_linked(row: Row) -> bool:
     return bool(row["origin"] == "model" and has_linked_shape(row))
 
 
-def relink(result: Result, run: Row) -> int:
+def relink(result: Result, run: Row) -> Linked:
     points = result.table(f"{run['detector']}_points")
     lines = result.ensure_features(run, "lines")
-    every_shaft = located(points, [*STANDING, "diameter_m", "line_uuid", "line_order", "run_id"])
+    every_shaft = located(points, [*STANDING, "uuid", "diameter_m", "line_uuid", "line_order", "run_id"])
     old = {row["uuid"]: row for row in located(lines)}
     drawn = [row for row in old.values() if not is_as_linked(row) and row["status"] != "rejected"]
 
@@ -52,14 +92,19 @@ def relink(result: Result, run: Row) -> int:
     metric = result.space.metric_near(xy)
     score = np.array([1.0 if row["status"] == "accepted" else row["confidence"] or 0.5 for row in rows])
     diameter_m = np.array([max(row["diameter_m"] or _USUAL_DIAMETER_M, 1) for row in rows])
-    shafts = _Shafts(rows, xy, Points(result.space.to(metric, xy), score, diameter_m))
+    is_route = run["gives"] == "boxes"
+    count_field = "tower_count" if is_route else "shaft_count"
+    shafts = _Shafts(rows, xy, Points(result.space.to(metric, xy), score, diameter_m), count_field)
 
     drawn_m = result.space.shapes_to(metric, geometries(drawn))
     on_drawn = shafts_along(drawn_m, shafts.points, np.maximum(diameter_m / 2, 8))
     free = np.setdiff1d(np.arange(len(rows)), [shaft for members in on_drawn for shaft in members])
+    chains, gaps, note = (
+        _routes(result, run, shafts.points[free], metric) if is_route else (link(shafts.points[free]), [], "")
+    )
     chains = [
         Chain(free[chain.shafts].tolist(), None if chain.junction is None else int(free[chain.junction]))
-        for chain in link(shafts.points[free])
+        for chain in chains
     ]
     heirs = _heirs(chains, rows, {key for key, row in old.items() if not is_as_linked(row)})
     identities = iter(new_identities(lines, len(chains) - len(heirs)))
@@ -80,7 +125,7 @@ def relink(result: Result, run: Row) -> int:
 
     left_over = [row for key, row in old.items() if key not in members and is_as_linked(row)]
     absorbed = {row["line_uuid"] for row in every_shaft if row["fid"] in place}
-    kept = {row["uuid"] for row in left_over if _holds_work(row)}
+    kept = {row["uuid"] for row in left_over if holds_work(row)}
     updated += [changes(old[key], {"superseded": key in absorbed}) for key in kept]
     lines.update(updated)
     lines.delete(row["fid"] for row in left_over if row["uuid"] not in kept)
@@ -92,7 +137,22 @@ def relink(result: Result, run: Row) -> int:
         changes(row, dict(zip(("line_uuid", "line_order"), place.get(row["fid"], (None, None)), strict=True)))
         for row in every_shaft
     )
-    return len(added) + sum(key in old for key in members)
+    marked = mark_gaps(result, run, gaps, [rows[index] for index in free], metric) if is_route else None
+    return Linked(run["line_class"], len(added) + sum(key in old for key in members), marked, note)
+
+
+def _routes(result: Result, run: Row, towers: Points, metric: Space) -> tuple[list[Chain], list[Gap], str]:
+    """Checked against the terrain model that this detector was last given."""
+    records = [row["terrain"] for row in result.rows(RUNS, detector=run["detector"]) if row["terrain"]]
+    if not records:
+        return *plan_routes(towers.xy_m), ""
+    try:
+        sight = Sight(Terrain(**json.loads(records[-1])).open(), metric)
+        unknown = int(np.isnan(sight.heights(towers.xy_m)).sum())
+        note = f"Line of sight was not checked for {counted(unknown, 'tower')} off the terrain model." * bool(unknown)
+        return *plan_routes(towers.xy_m, sight), note
+    except RasterError as error:
+        return *plan_routes(towers.xy_m), f"Line of sight was not checked: {error}"
 
 
 def _heirs(chains: list[Chain], rows: list[Row], redrawn: set[str]) -> dict[int, str]:
@@ -101,7 +161,7 @@ def _heirs(chains: list[Chain], rows: list[Row], redrawn: set[str]) -> dict[int,
     heirs: dict[int, str] = {}
     taken = {None, *redrawn}
     for (number, key), count in shared.most_common():
-        if count > 1 and number not in heirs and key not in taken:
+        if count >= min(len(chains[number].shafts), 2) and number not in heirs and key not in taken:
             heirs[number] = key
             taken.add(key)
     return heirs
@@ -113,13 +173,9 @@ def _inherited(chain: Chain, rows: list[Row], old: dict[str, Row]) -> Row:
     return {name: old[key][name] for name in DECISION} if key in old else {}
 
 
-def _holds_work(row: Row) -> bool:
-    return row["status"] != "pending" or any(row[name] for name in ("note", "survives", *VISIT))
-
-
 def _spacing(shafts: _Shafts, along: list[int]) -> Row:
     steps_m = np.linalg.norm(np.diff(shafts.points.xy_m[along], axis=0), axis=1).tolist()
-    return {"shaft_count": len(along), "median_spacing_m": round(median(steps_m), 1) if steps_m else None}
+    return {shafts.count_field: len(along), "median_spacing_m": round(median(steps_m), 1) if steps_m else None}
 
 
 def _describe(result: Result, shafts: _Shafts, chains: list[Chain], place: dict[int, tuple[str, int]]) -> list[Row]:

@@ -17,7 +17,7 @@ from ..matching import near_pairs, take_in_order
 from ..values import Array
 from .features import centres, changes, geometries, located, new_identities
 from .file import Result
-from .schema import OBSERVATIONS
+from .schema import OBSERVATIONS, classes_of
 from .table import Row
 
 # Two detections are the same shaft within half its diameter, kept between these bounds.
@@ -34,6 +34,7 @@ class Detections:
     confidence: Array
     network_score: Array
     diameter_m: Array
+    classes: Array
     searched: Any
 
 
@@ -66,7 +67,7 @@ def merge_points(result: Result, run: Row, found: Detections, min_confidence: fl
         values = measured | {"network_score": round(float(found.network_score[index]), 4), "geometry": places[index]}
         key = matches.get(index)
         if is_new[index]:
-            state = {"class": run["detector_class"], "status": "pending", "origin": "model", "superseded": False}
+            state = {"class": found.classes[index], "status": "pending", "origin": "model", "superseded": False}
             added.append(next(identities) | values | state)
             key = added[-1]["uuid"]
         elif key in features:
@@ -112,7 +113,8 @@ def _unedited(space: Space, features: dict[str, Row], own: dict[str, Row]) -> se
 
 def _match(space: Space, found: Detections, run: Row, features: dict[str, Row], seen: list[Row]) -> dict[int, str]:
     """The uuid that each detection repeats, judged by where features are and where they were seen."""
-    placed = [row for row in features.values() if row["class"] == run["detector_class"]]
+    classes = classes_of(run)
+    placed = [row for row in features.values() if row["class"] in classes]
     keys = [row["feature_uuid"] for row in seen] + [row["uuid"] for row in placed]
     if not keys or not len(found.xy):
         return {}

@@ -97,7 +97,7 @@ def merge_outlines(result: Result, run: Row, merged: Merged, outlines: Array) ->
     """Give the points that were added or renewed their outlines, unless the user has deleted them."""
     table = result.ensure_features(run, "polygons")
     points = {row["uuid"]: row for row in result.table(f"{run['detector']}_points").rows(run_id=run["run_id"])}
-    present = {row["uuid"]: row for row in located(table, **{"class": run["detector_class"]})}
+    present = {row["uuid"]: row for row in located(table, uuid=list(merged.renewed.values()))}
     table.insert(twin_of(points[key]) | {"geometry": polygons_of(outlines[i])} for i, key in merged.added.items())
     table.update(
         changes(present[key], {"geometry": polygons_of(outlines[index]), "linked_shape": None})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -44,23 +45,22 @@ def draw_circles(result: Result, run: Row, only: dict[str, Any]) -> None:
     table.delete(row["fid"] for key, row in outlines.items() if key not in alive and has_linked_shape(row))
 
 
-def follow_mounds(result: Result, run: Row, only: dict[str, Any]) -> None:
-    """A mound is added, moved or deleted by either half, and is measured again whenever its outline changes."""
+def follow_outlines(result: Result, run: Row, only: dict[str, Any]) -> None:
+    """A mound or box is added, moved or deleted by either half, and is measured again when its outline changes."""
+    is_box = run["gives"] == "boxes"
     point_table, outline_table = (result.ensure_features(run, kind) for kind in ("points", "polygons"))
     points = {row["uuid"]: row for row in located(point_table, **only)}
-    outlines = {row["uuid"]: row for row in located(outline_table, **only, **{"class": run["detector_class"]})}
+    of_class = {} if is_box else {"class": run["detector_class"]}
+    outlines = {row["uuid"]: row for row in located(outline_table, **only, **of_class)}
     lone = [row for key, row in outlines.items() if key not in points]
     outline_table.delete(row["fid"] for row in lone if row["linked_shape"])
     drawn = [twin_of(row) | {"geometry": row["geometry"].centroid} for row in lone if not row["linked_shape"]]
     point_table.insert(drawn)
 
     # A point that has been measured and has no outline lost it to the user.
-    clicked = [row for key, row in points.items() if key not in outlines and row["height_m"] is None]
-    guesses = _on_terrain(result, clicked, lambda source, shapes: guess_diameters(source, centres(shapes))[:, None])
-    clicked = [row | {"diameter_m": row["diameter_m"] or guess[0]} for row, guess in zip(clicked, guesses, strict=True)]
-    clicked = [row for row in clicked if row["diameter_m"]]
-    circles = _circles(result, clicked)
-    outline_table.insert(twin_of(row) | {"geometry": circle} for row, circle in zip(clicked, circles, strict=True))
+    measure = "diameter_m" if is_box else "height_m"
+    clicked = [row for key, row in points.items() if key not in outlines and row[measure] is None]
+    outline_table.insert((_usual_boxes if is_box else _guessed_circles)(result, run, clicked))
 
     if drawn or clicked:
         points = {row["uuid"]: row for row in located(point_table, **only)}
@@ -69,14 +69,27 @@ def follow_mounds(result: Result, run: Row, only: dict[str, Any]) -> None:
     outline_table.update(changes(outline, {name: point[name] for name in _FROM_POINT}) for point, outline in pairs)
     changed = [moved for pair in pairs if (moved := _brought_together(*pair))]
     shapes = [outline for _, outline in changed]
-    diameters_m = (2 * np.sqrt(result.space.areas_m2(geometries(shapes)) / np.pi)).round(2).tolist()
-    sizes = [
-        {"diameter_m": diameter_m} | dict(zip(("height_m", "volume_m3"), measures, strict=True))
-        for diameter_m, measures in zip(diameters_m, _on_terrain(result, shapes, measure_mounds, 2), strict=True)
-    ]
+    sides_m = np.sqrt(result.space.areas_m2(geometries(shapes)))
+    sizes: list[Row] = [{"diameter_m": round(side_m * (1 if is_box else 2 / np.sqrt(np.pi)), 2)} for side_m in sides_m]
+    if not is_box:
+        for size, measures in zip(sizes, _on_terrain(result, shapes, measure_mounds, 2), strict=True):
+            size.update(zip(("height_m", "volume_m3"), measures, strict=True))
     rows = list(zip(changed, sizes, strict=True))
     point_table.update({"fid": point["fid"], "geometry": point["geometry"]} | size for (point, _), size in rows)
     outline_table.update({"fid": row["fid"]} | linked(row["geometry"]) | size for (_, row), size in rows)
+
+
+def _usual_boxes(result: Result, run: Row, points: list[Row]) -> list[Row]:
+    side_m = json.loads(run["settings"])["feature_size_m"]
+    circles = _circles(result, [row | {"diameter_m": side_m} for row in points])
+    return [twin_of(row) | {"geometry": polygons_of(c.envelope)} for row, c in zip(points, circles, strict=True)]
+
+
+def _guessed_circles(result: Result, run: Row, points: list[Row]) -> list[Row]:
+    guesses = _on_terrain(result, points, lambda source, shapes: guess_diameters(source, centres(shapes))[:, None])
+    sized = [row | {"diameter_m": row["diameter_m"] or guess[0]} for row, guess in zip(points, guesses, strict=True)]
+    sized = [row for row in sized if row["diameter_m"]]
+    return [twin_of(row) | {"geometry": circle} for row, circle in zip(sized, _circles(result, sized), strict=True)]
 
 
 def _brought_together(point: Row, outline: Row) -> tuple[Row, Row] | None:

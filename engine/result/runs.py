@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..errors import ResultError
+from ..errors import RasterError, ResultError
 from ..files import scratch_beside
-from ..geo import polygons_of
+from ..geo import Space, polygons_of
 from ..source import Source
 from .features import geometries
 from .file import Result, editing, is_new
@@ -23,7 +23,7 @@ from .table import Row
 IMAGERY = ("imagery_date", "position_error_m")
 
 
-def check_extendable(path: Path, source: Source) -> None:
+def check_extendable(path: Path, space: Space, source: Row) -> None:
     """Refuse before a run what could not be saved after it."""
     if path.suffix.lower() != ".gpkg":
         raise ResultError(f"{path.name} is not a GeoPackage name; end it in .gpkg.")
@@ -32,11 +32,11 @@ def check_extendable(path: Path, source: Source) -> None:
     if is_new(path):
         return
     with editing(path) as result:
-        if bool(result.space.wkt) != bool(source.space.wkt):
+        if bool(result.space.wkt) != bool(space.wkt):
             raise ResultError(f"{path.name} cannot mix georeferenced imagery with bare scans; choose another output.")
         # Bare scans all lie at the same coordinates, so their features would be taken for one another's.
         runs = result.rows(RUNS)
-        if runs and not source.space.wkt and not (result.space == source.space and _same(runs, identity(source))):
+        if runs and not space.wkt and not (result.space == space and _same(runs, source)):
             raise ResultError(f"{path.name} holds another bare scan or pixel size; choose another output.")
 
 
@@ -50,7 +50,7 @@ def _same(runs: list[Row], run: Row) -> list[Row]:
 
 
 def add_run(result: Result, run: Row) -> Row:
-    table = result.table(RUNS.name)
+    table = result.ensure(RUNS)
     run_id = table.next_fid()
     same = _same(table.rows(), run)
     run = run | {"run_id": run_id, "source_id": same[-1]["source_id"] if same else run_id}
@@ -60,7 +60,7 @@ def add_run(result: Result, run: Row) -> Row:
     return run
 
 
-def add_coverage(result: Result, run: Row, ground: Mapping[str, Any], failure: str) -> None:
+def add_coverage(result: Result, run: Row, ground: Mapping[str, Any], notes: Mapping[str, str]) -> None:
     """`ground` maps each state to its area in the result's space."""
     shapes = {state: polygons_of(shape) for state, shape in ground.items()}
     result.table(COVERAGE.name).insert(
@@ -68,7 +68,7 @@ def add_coverage(result: Result, run: Row, ground: Mapping[str, Any], failure: s
             "run_id": run["run_id"],
             "state": state,
             "area_m2": round(result.space.areas_m2(np.array([shape]))[0]),
-            "note": failure if state == "failed" else None,
+            "note": notes.get(state),
             "geometry": shape,
         }
         for state, shape in shapes.items()
@@ -97,7 +97,13 @@ def sources(result: Result) -> dict[int, Row]:
     return {run["source_id"]: run for run in result.rows(RUNS)}
 
 
+def is_on_photos(run: Row) -> bool:
+    return run["pixel_m"] is None
+
+
 def open_source(run: Row) -> Source:
+    if is_on_photos(run):
+        raise RasterError("Photos are not a map.")
     settings = json.loads(run["settings"])
     return Source(
         run["source"].splitlines(), settings["pixel_size_m"], settings["crs"], run["reads"], settings["height_unit_m"]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..values import BANK, PLOT
+from ..values import BANK, PLOT, marks_points
 
 FORMAT_VERSION = 1
-KINDS = ("points", "lines", "polygons")
+KINDS = ("points", "lines", "polygons", "gaps")
+EXPECTED_TOWER = "expected_tower"
 
 Fields = Mapping[str, type]
 
@@ -48,14 +50,20 @@ FEATURE: Fields = {
 }
 _MOUND: Fields = {"diameter_m": float, "height_m": float, "volume_m3": float}
 _TWIN: Fields = {"linked_shape": str, "linked_values": str}
+_ON_A_LINE: Fields = {"diameter_m": float, "network_score": float, "line_uuid": str, "line_order": int}
+_LINE: Fields = {"length_m": float, "median_spacing_m": float, "joins_uuid": str, "linked_shape": str}
+_PHOTO: Fields = {"picture": str, "taken_at": str}
 # By what the detector gives, and the kind of layer.
 _LAYERS: dict[tuple[str, str], tuple[str, Fields]] = {
-    ("points", "points"): ("Point", {"diameter_m": float, "network_score": float, "line_uuid": str, "line_order": int}),
-    ("points", "lines"): (
-        "LineString",
-        {"shaft_count": int, "length_m": float, "median_spacing_m": float, "joins_uuid": str, "linked_shape": str},
-    ),
+    ("points", "points"): ("Point", _ON_A_LINE),
+    ("points", "lines"): ("LineString", {"shaft_count": int, **_LINE}),
     ("points", "polygons"): ("MultiPolygon", {"area_m2": float, **_TWIN}),
+    ("boxes", "points"): ("Point", _ON_A_LINE),
+    ("boxes", "lines"): ("LineString", {"tower_count": int, **_LINE}),
+    ("boxes", "polygons"): ("MultiPolygon", {"area_m2": float, "diameter_m": float, **_TWIN}),
+    ("boxes", "gaps"): ("Point", {"reason": str, "from_uuid": str, "to_uuid": str, "linked_shape": str}),
+    ("tiles", "points"): ("Point", _PHOTO),
+    ("tiles", "polygons"): ("MultiPolygon", {"area_m2": float}),
     ("regions", "points"): ("Point", {**_MOUND, "network_score": float}),
     ("regions", "lines"): ("MultiLineString", {"length_m": float, "field_system_id": int, "linked_shape": str}),
     ("regions", "polygons"): ("MultiPolygon", {"area_m2": float, **_MOUND, "field_system_id": int, **_TWIN}),
@@ -81,7 +89,10 @@ RUNS = Layout(
         "reads": str,
         "gives": str,
         "detector_class": str,
+        "classes": str,
+        "background": str,
         "line_class": str,
+        "terrain": str,
         "evidence": str,
         "settings": str,
         "device": str,
@@ -135,14 +146,48 @@ FIELD_CHANGES = Layout(
 
 def feature_layout(run: Mapping[str, Any], kind: str) -> Layout:
     geometry, measurements = _LAYERS[run["gives"], kind]
-    return Layout(f"{run['detector']}_{kind}", geometry, {**FEATURE, **measurements}, "uuid")
+    shares = _share_fields(run) if (run["gives"], kind) == ("tiles", "points") else {}
+    return Layout(f"{run['detector']}_{kind}", geometry, {**FEATURE, **measurements, **shares}, "uuid")
+
+
+def unplaced_photos_layout(run: Mapping[str, Any]) -> Layout:
+    fields = {"uuid": str, "class": str, "confidence": float, "run_id": int, **_PHOTO, **_share_fields(run)}
+    return Layout(f"{run['detector']}_photos", None, fields)
+
+
+def share_names(run: Mapping[str, Any]) -> dict[str, str]:
+    """For each class of a photo, the field that holds its probability."""
+    return {name: f"p_{name}" for name in (*classes_of(run), run["background"]) if name}
+
+
+def classes_of(run: Mapping[str, Any]) -> list[str]:
+    return json.loads(run.get("classes") or "[]") or [run["detector_class"]]
+
+
+def has_twins(run: Mapping[str, Any]) -> bool:
+    """Whether features of the first class, or all boxes, are both a point and an outline."""
+    return marks_points(run["gives"], run["detector_class"])
 
 
 def usual_class(run: Mapping[str, Any], kind: str) -> str:
     """The class of a feature that is drawn by hand."""
-    if run["gives"] == "regions":
+    if run["gives"] == "regions" and has_twins(run):
         return {"lines": BANK, "polygons": PLOT}.get(kind) or run["detector_class"]
-    return run["line_class" if kind == "lines" else "detector_class"]
+    return {"lines": run["line_class"] or BANK, "gaps": EXPECTED_TOWER}.get(kind) or run["detector_class"]
+
+
+def class_choices(run: Mapping[str, Any], kind: str) -> list[str]:
+    """The classes that a feature of this layer may be given, if there is a choice."""
+    is_fixed = kind in ("lines", "gaps") or (kind, run["gives"]) == ("points", "regions")
+    return [] if is_fixed or len(classes_of(run)) == 1 else classes_of(run)
+
+
+def drawn_as(kind: str) -> str:
+    return "points" if kind == "gaps" else kind
+
+
+def _share_fields(run: Mapping[str, Any]) -> Fields:
+    return dict.fromkeys(share_names(run).values(), float)
 
 
 def split_name(layer: str) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, tostring  # nosec B405 (nothing is pa
 from osgeo import gdal
 
 from ..values import OPERATING_CONFIDENCE, STATUSES, spoken
-from .schema import VISIT, Layout
+from .schema import VISIT, Layout, class_choices, drawn_as, usual_class
 from .table import Table
 
 THRESHOLD_VARIABLE = "vestigia_min_confidence"
@@ -31,6 +31,9 @@ CLASS_FILLS = {
     "modern": "204,121,167,50",
     "waterway": "0,114,178,110",
     "dune": "240,228,66,60",
+    "mine": "230,159,0,70",
+    "channel": "0,114,178,70",
+    "crossroads": "204,121,167,60",
 }
 # A marker grows with the zoom, so that it rings its feature and does not hide it.
 _AROUND_FEATURE_MM = "clamp(2.2, 1450 * coalesce(attribute('diameter_m'), 15) / @map_scale, 30)"
@@ -84,10 +87,11 @@ def store_style(dataset: gdal.Dataset, layer: str, style: str) -> None:
     Table(dataset, _STYLES.name).insert([row])
 
 
-def feature_style(kind: str, feature_class: str, has_classes: bool) -> str:
+def feature_style(run: Mapping[str, Any], kind: str) -> str:
     confident = f'"confidence" >= coalesce(@{THRESHOLD_VARIABLE}, {OPERATING_CONFIDENCE})'
-    renderer = status_renderer(kind, 'NOT coalesce("superseded", false)', confident)
-    return qml([renderer, *form(new_feature_defaults(feature_class), classes=has_classes and kind == "polygons")])
+    is_photos = (run["gives"], kind) == ("tiles", "points")
+    renderer = status_renderer(kind, 'NOT coalesce("superseded", false)', confident, is_photos)
+    return qml([renderer, *form(new_feature_defaults(usual_class(run, kind)), classes=class_choices(run, kind))])
 
 
 def coverage_style() -> str:
@@ -110,8 +114,8 @@ def new_feature_defaults(feature_class: str) -> dict[str, str]:
     }
 
 
-def status_renderer(kind: str, shown: str = "true", pending_shown: str = "true") -> Element:
-    rules = []
+def status_renderer(kind: str, shown: str = "true", pending_shown: str = "true", photos: bool = False) -> Element:
+    rules, drawn = [], drawn_as(kind)
     for status, (colour, shape, dash) in STATUS_LOOKS.items():
         condition = f"\"status\" = '{status}' AND {shown}" + (f" AND {pending_shown}" if status == "pending" else "")
         width = 0.8 if status == "accepted" and kind == "lines" else 0.35
@@ -121,9 +125,16 @@ def status_renderer(kind: str, shown: str = "true", pending_shown: str = "true")
         ]
         if kind == "polygons" and status != "rejected":
             stroke.insert(0, _class_fill())
-        symbol = _marker(colour, shape, _AROUND_FEATURE_MM) if kind == "points" else stroke
+        if kind == "gaps" and status == "pending":
+            shape = "triangle"
+        size_mm = _AROUND_FEATURE_MM if kind == "points" and not photos else "4"
+        symbol = _marker(colour, shape, size_mm) if drawn == "points" else stroke
         rules.append((status.capitalize(), condition, symbol))
-    return _renderer({"points": "marker", "lines": "line", "polygons": "fill"}[kind], rules)
+    if photos:
+        rules.append(
+            ("Nothing seen", f"\"status\" = 'pending' AND NOT {pending_shown}", _marker("#BBBBBB", "circle", "1.2"))
+        )
+    return _renderer({"points": "marker", "lines": "line", "polygons": "fill"}[drawn], rules)
 
 
 def coverage_renderer() -> Element:
@@ -142,13 +153,13 @@ def site_labels() -> Element:
 
 
 def form(
-    defaults: Mapping[str, str], shown: Sequence[str] = (), relation: str = "", classes: bool = False
+    defaults: Mapping[str, str], shown: Sequence[str] = (), relation: str = "", classes: Sequence[str] = ()
 ) -> list[Element]:
     """Widgets and defaults; with `shown`, a form of just those fields and the related visits."""
     date = {"field_format": "yyyy-MM-dd", "display_format": "yyyy-MM-dd", "calendar_popup": True, "allow_null": True}
     widgets: dict[str, tuple[str, dict[str, Any]]] = {
         **{name: ("ValueMap", {"map": [{value: value} for value in values]}) for name, values in CHOICES.items()},
-        **({"class": ("ValueMap", {"map": [{spoken(name): name} for name in CLASS_FILLS]})} if classes else {}),
+        **({"class": ("ValueMap", {"map": [{spoken(name): name} for name in classes]})} if classes else {}),
         "linked_shape": ("Hidden", {}),
         "linked_values": ("Hidden", {}),
         "visited": ("CheckBox", {}),

@@ -11,9 +11,9 @@ from typing import Any
 from .features import changes, geometries, located, site_code
 from .field_systems import draw_centre_lines, number_field_systems
 from .file import Result, editing
-from .outlines import draw_circles, follow_mounds
-from .schema import split_name, usual_class
-from .table import Table
+from .outlines import draw_circles, follow_outlines
+from .schema import has_twins, split_name, usual_class
+from .table import Row, Table
 from .twins import share_values
 
 
@@ -27,9 +27,10 @@ def tidy(result: Result, uuids: Collection[str] | None = None) -> None:
             continue
         if run["gives"] == "points":
             draw_circles(result, run, only)
-            continue
-        follow_mounds(result, run, only)
-        draw_centre_lines(result, run, only)
+        elif has_twins(run):
+            follow_outlines(result, run, only)
+        if _has_banks(result, run):
+            draw_centre_lines(result, run, only)
     share_values(result, uuids)
     for table in result.feature_tables():
         for name, measure in (("length_m", result.space.lengths_m), ("area_m2", result.space.areas_m2)):
@@ -38,7 +39,7 @@ def tidy(result: Result, uuids: Collection[str] | None = None) -> None:
                 values = measure(geometries(rows)).round(2).tolist()
                 table.update(changes(row, {name: value}) for row, value in zip(rows, values, strict=True))
     for run in result.detectors().values():
-        if run["gives"] == "regions" and not only and result.has(f"{run['detector']}_polygons"):
+        if not only and _has_banks(result, run):
             number_field_systems(result, run)
 
 
@@ -47,6 +48,10 @@ def tidy_file(path: Path) -> None:
     if os.access(path, os.W_OK):
         with editing(path) as result:
             tidy(result)
+
+
+def _has_banks(result: Result, run: Row) -> bool:
+    return run["gives"] == "regions" and has_twins(run) and result.has(f"{run['detector']}_polygons")
 
 
 def _adopt(result: Result, table: Table, only: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import RasterError
 from ..relief.views import EXAGGERATION
-from ..result.runs import open_source, source_name
+from ..result.runs import is_on_photos, open_source, source_name
 from ..result.table import Row
 
 
@@ -23,7 +23,7 @@ class Backdrop:
 def backdrops(run: Row) -> list[Backdrop]:
     """Tiles come as one mosaic. Nothing, if the files have moved."""
     uris = run["source"].splitlines()
-    if len(uris) == 1 and run["reads"] == "grey":
+    if len(uris) == 1 and run["reads"] != "elevation" and not is_on_photos(run):
         return [Backdrop(uris[0], Path(uris[0]).stem)] if Path(uris[0]).is_file() else []
     try:
         parts = open_source(run).parts

@@ -14,14 +14,14 @@ from ..geo import Space
 from ..result.features import centres, geometries, located
 from ..result.file import reading
 from ..result.runs import sources
-from ..result.schema import COVERAGE, FIELD_CHANGES, MISSED, RUNS, SAMPLE, split_name
+from ..result.schema import COVERAGE, FIELD_CHANGES, MISSED, RUNS, SAMPLE, share_names, split_name
 from ..result.table import Row
 from ..result.warp import correction
 from ..values import OPERATING_CONFIDENCE, STATUSES, Array
 from .decisions import Step
 
 _FIELDS = "uuid site_code class confidence status bulk origin note run_id superseded known register_id survives"
-_MEASUREMENTS = ("diameter_m", "height_m", "length_m", "area_m2", "line_uuid", "line_order")
+_MEASUREMENTS = ("diameter_m", "height_m", "length_m", "area_m2", "line_uuid", "line_order", "picture", "reason")
 _NARROWEST_VIEW_M = 80
 
 
@@ -33,18 +33,24 @@ class Catalogue:
             self.feature_layers = [table.name for table in result.feature_tables()]
             if not self.feature_layers:
                 raise ResultError(f"{path.name} holds no finished run; detect into it first.")
-            self.map_layers = [name for name in (*self.feature_layers, MISSED.name, COVERAGE.name) if result.has(name)]
+            others = (*(f"{name}_photos" for name in result.detectors()), MISSED.name, COVERAGE.name)
+            self.map_layers = [name for name in (*self.feature_layers, *others) if result.has(name)]
             self.layer = layer or self.feature_layers[0]
             self.detector, self.kind = split_name(self.layer)
             table = result.table(self.layer)
-            fields = [*_FIELDS.split(), *(name for name in _MEASUREMENTS if name in table.fields)]
+            self.run = result.detectors()[self.detector]
+            self.shares = share_names(self.run) if "picture" in table.fields else {}
+            fields = [
+                *_FIELDS.split(),
+                *self.shares.values(),
+                *(name for name in _MEASUREMENTS if name in table.fields),
+            ]
             self.rows = [row for row in located(table, fields) if not row["superseded"] and row["uuid"]]
             self.space = result.space
             self.runs = {run["run_id"]: run for run in result.rows(RUNS)}
             self.sample = result.rows(SAMPLE, layer=self.layer)
             self.conflicts = len(result.rows(FIELD_CHANGES, state="conflict"))
             self._onto_imagery = {key: correction(result, key, inverse=True) for key in sources(result)}
-            self.run = result.detectors()[self.detector]
             shafts = self.rows
             if self.kind != "points" and self.run["line_class"]:
                 shafts = result.table(f"{self.detector}_points").rows(

@@ -51,6 +51,8 @@ def compare_with_register(path: Path, register: Shapes, radius_m: float = MATCH_
     names = np.array([_name(row, number) for number, row in enumerate(register.attributes, 1)], object)
     with editing(path) as result:
         ground = shapely.union_all([searched_ground(result, detector) for detector in result.detectors()])
+        if ground.is_empty:
+            raise VectorError(f"Nothing in {path.name} has a position to compare; detect on imagery that has one.")
         metric = result.space.metric_near(shapely.get_coordinates(ground))
         ground_m = result.space.shapes_to(metric, ground)
         # A national register reaches far beyond where this metric space holds.
@@ -75,8 +77,8 @@ def compare_with_register(path: Path, register: Shapes, radius_m: float = MATCH_
             table.assign({"known": "new", "register_id": None})
             for name, fids in by_site.items():
                 table.assign({"known": "known", "register_id": name}, fid=fids)
-            # A qanat line is its shafts, and a mound's outline is its point, so neither counts again.
-            if "shaft_count" not in table.fields:
+            # A line is its shafts or towers, an outline is its point, and a gap is only a guess, so none counts.
+            if not table.fields.keys() & {"joins_uuid", "from_uuid"}:
                 standing = np.array([stands(row) for row in rows], bool)
                 found[tree.query(shapes_m[standing], "dwithin", radius_m)[1]] = True
                 standing &= np.array([row["uuid"] not in counted_keys for row in rows], bool)

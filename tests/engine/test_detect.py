@@ -10,10 +10,11 @@ from osgeo import gdal
 from osgeo_utils.samples import validate_gpkg
 
 from helpers import assert_same_places, coverage, found, read, run, xy_of
-from vestigia.engine.detect import Request, detect
+from vestigia.engine.detect import detect
 from vestigia.engine.detector import load_detector
 from vestigia.engine.errors import CancelledError, RasterError, ResultError, VectorError
 from vestigia.engine.geo import Space, wgs84
+from vestigia.engine.request import Request
 from vestigia.engine.sample import CORNER, CRS, Sample, generate_sample, write_sample
 from vestigia.engine.vectors import Shapes
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from osgeo import gdal
 
-from vestigia.engine.blocks import Wishes
+from vestigia.engine.decode import Wishes
 from vestigia.engine.detector import load_detector
 from vestigia.engine.grid import Window
 from vestigia.engine.sample import generate_sample, write_sample

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.random import Generator
 
 from ..ground import Patch
+from ..imagery.canvas import Canvas, Sun
+from ..imagery.sensor import crop_and_mask, photograph
 from ..noise import Image, blur, fractal_noise, log_uniform, ramp
-from .canvas import Canvas, Sun
 from .confusers import draw_confusers, draw_track_beside
 from .layout import Qanat, random_system, without_overlaps
-from .sensor import crop_and_mask, photograph
 from .shafts import draw_shaft
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from ..imagery.canvas import Canvas
 from ..noise import log_uniform, ramp
-from .canvas import Canvas
 
 KINDS = ("blob", "doughnut", "hole", "crater", "soil_mark")
 

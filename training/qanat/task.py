@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
 from numpy.random import Generator
 from torch import Tensor
 
@@ -13,19 +13,17 @@ from ...engine.session import Session
 from ..calibrate import EMPTY_SHARE, FITTING, SCENE_PX, Trial, fit_points, scene_seeds, try_points
 from ..ground import Spot, load_ground
 from ..heat import heat_loss, heat_targets
-from ..network import LocalContrast, Network
+from ..imagery.sensor import retoned
+from ..networks.parts import Network
 from ..noise import Image
 from ..recipe import Recipe
-from ..task import Task
+from ..task import Simulation
 from .scene import random_scene
 
 
-class QanatTask(Task):
+class QanatTask(Simulation):
     def __init__(self, recipe: Recipe, data: Path) -> None:
         super().__init__(recipe, *load_ground(recipe.ground, data))
-
-    def network(self) -> Network:
-        return Network(LocalContrast(), self.recipe.widths)
 
     def example(self, spot: Spot, rng: Generator) -> tuple[Image, Image]:
         size_px, resolution_m = self.recipe.scene_px, self.recipe.resolution_m
@@ -33,16 +31,12 @@ class QanatTask(Task):
         wanted = heat_targets(size_px, scene.xy_m / resolution_m, scene.diameter_m / resolution_m, scene.visible)
         return scene.image[None], wanted
 
-    def bare(self, spot: Spot, rng: Generator) -> Image:
-        return self.training.patch(spot, self.recipe.scene_px, self.recipe.resolution_m, rng).grey[None]
+    def varied(self, batch: Sequence[Tensor]) -> Sequence[Tensor]:
+        images, wanted = batch
+        return retoned(images).rot90(1, (2, 3)), wanted.rot90(1, (2, 3))
 
-    def varied(self, images: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-        gamma = torch.empty(len(images), 1, 1, 1).uniform_(-0.8, 0.8).exp()
-        toned = (255 * (images.clamp(min=0) / 255) ** gamma).round()
-        return toned.rot90(1, (2, 3)), wanted.rot90(1, (2, 3))
-
-    def loss(self, output: Tensor, wanted: Tensor) -> Tensor:
-        return heat_loss(output, wanted)
+    def loss(self, network: Network, output: Tensor, wanted: Sequence[Tensor]) -> Tensor:
+        return heat_loss(output, wanted[0])
 
     def calibration(self, session: Session) -> dict[str, Any]:
         trials = self.trials(session, FITTING)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import shapely
@@ -19,10 +20,11 @@ from ...engine.values import CELL_PX
 from ..calibrate import EMPTY_SHARE, FITTING, SCENE_PX, Trial, fit, scene_seeds, try_points
 from ..ground import Spot
 from ..heat import heat_loss, heat_targets
-from ..network import Network, ReliefContrast
+from ..networks.compact import PlaneNetwork
+from ..networks.parts import Network
 from ..noise import Image
 from ..recipe import Recipe
-from ..task import Task
+from ..task import Simulation
 from .land import BANK, CLASSES, PLOT, UNLABELLED, Land
 from .scene import random_land
 from .terrain import load_terrain, real_land
@@ -34,12 +36,12 @@ _WEIGHTS = (3.0, 2.0, 1.0, 1.0, 1.0, 0.4, 1.0, 0.7, 0.7, 1.0)  # by class; the l
 _UNMARKED_ARCHAEOLOGY = 0.01
 
 
-class ReliefTask(Task):
+class ReliefTask(Simulation):
     def __init__(self, recipe: Recipe, data: Path) -> None:
         super().__init__(recipe, *load_terrain(recipe, data))
 
-    def network(self) -> Network:
-        return Network(ReliefContrast(), self.recipe.widths, len(CLASSES) + 1)
+    def finish(self, network: Network) -> None:
+        cast(PlaneNetwork, network).favour(self.recipe.class_bias)
 
     def example(self, spot: Spot, rng: Generator) -> tuple[Image, Image]:
         land = random_land(self.training, spot, self.recipe.scene_px + 2 * _MARGIN_PX, rng)
@@ -49,16 +51,16 @@ class ReliefTask(Task):
         land = real_land(self.training, spot, self.recipe.scene_px + 2 * _MARGIN_PX, rng)
         return _trimmed(network_input(land.heights, 1), _MARGIN_PX)
 
-    def varied(self, images: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    def varied(self, batch: Sequence[Tensor]) -> Sequence[Tensor]:
         """Mirrored about the line to the sun, which is the one change that leaves a hillshade true."""
-        return images.transpose(2, 3), wanted.transpose(2, 3)
+        return [planes.transpose(2, 3) for planes in batch]
 
-    def loss(self, output: Tensor, wanted: Tensor) -> Tensor:
+    def loss(self, network: Network, output: Tensor, wanted: Sequence[Tensor]) -> Tensor:
         """On unlabelled ground, any class but the archaeological ones is right."""
         log_shares = output[:, 2:].log_softmax(1)
         others = log_shares[:, _OTHERS].exp().sum(1, keepdim=True)
         log_right = torch.cat((log_shares, (others + _UNMARKED_ARCHAEOLOGY * (1 - others)).log()), 1)
-        return heat_loss(output[:, :2], wanted[:, :3]) - (wanted[:, 3:] * log_right).sum(1).mean()
+        return heat_loss(output[:, :2], wanted[0][:, :3]) - (wanted[0][:, 3:] * log_right).sum(1).mean()
 
     def alarm(self, output: Tensor) -> float:
         return output[0].max().sigmoid().item() + 5 * output[2:].softmax(0)[BANK : PLOT + 1].sum(0).mean().item()

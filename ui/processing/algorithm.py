@@ -11,10 +11,13 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingOutputFile,
     QgsProcessingOutputVectorLayer,
+    QgsProcessingParameterEnum,
     QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterLayer,
 )
 
 from ...engine.errors import VestigiaError
+from ...engine.values import HEIGHT_UNITS
 
 Parameters = dict[str, Any]
 Work = Callable[[Any], Parameters]
@@ -24,6 +27,14 @@ def number(name: str, title: str, default: float | None, most: float) -> QgsProc
     return QgsProcessingParameterNumber(
         name, title, QgsProcessingParameterNumber.Type.Double, default, default is None, 0, most
     )
+
+
+def height_unit() -> QgsProcessingParameterEnum:
+    return QgsProcessingParameterEnum("HEIGHT_UNIT", "Height unit", ["As the file says", *HEIGHT_UNITS], defaultValue=0)
+
+
+def sight_terrain() -> QgsProcessingParameterRasterLayer:
+    return QgsProcessingParameterRasterLayer("TERRAIN", "Terrain, for lines of sight between towers", optional=True)
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -36,6 +47,21 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
         raise NotImplementedError
+
+    def height_unit_m(self, parameters: Parameters, context: QgsProcessingContext) -> float | None:
+        return [None, *HEIGHT_UNITS.values()][self.parameterAsEnum(parameters, "HEIGHT_UNIT", context)]
+
+    def raster(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> Any:
+        """None only if none was asked for."""
+        layer = self.parameterAsRasterLayer(parameters, name, context)
+        if layer is None and parameters.get(name):
+            raise QgsProcessingException(self.invalidRasterError(parameters, name))
+        return layer
+
+    def terrain(self, parameters: Parameters, context: QgsProcessingContext) -> Any:
+        from ..inputs import terrain_input
+
+        return terrain_input(self.raster(parameters, "TERRAIN", context), self.height_unit_m(parameters, context))
 
     def name(self) -> str:
         return type(self).__name__.lower()

@@ -24,23 +24,24 @@ from ...engine.detector import Detector, load_detector
 from ...engine.errors import VestigiaError
 from ...engine.values import (
     DEVICES,
-    HEIGHT_UNITS,
+    GIVES,
     RELIEF_VIEWS,
     STORED_CONFIDENCE,
 )
-from .algorithm import Algorithm, Parameters, Work, number
+from .algorithm import Algorithm, Parameters, Work, height_unit, number, sight_terrain
+
+_LAYERS = ("POINTS", "LINES", "POLYGONS", "GAPS")
 
 
 class _OnRasters(Algorithm):
-    def source_inputs(self, title: str, heights: bool) -> list[Any]:
+    def source_inputs(self, title: str, heights: bool, photos: bool = False) -> list[Any]:
         folder = QgsProcessingParameterFile.Behavior.Folder
-        units = ["As the file says", *HEIGHT_UNITS]
         return [
             QgsProcessingParameterRasterLayer("INPUT", title, optional=True),
-            QgsProcessingParameterFile("FOLDER", "Or a folder of tiles", folder, optional=True),
+            QgsProcessingParameterFile("FOLDER", "Or a folder of tiles" + " or photos" * photos, folder, optional=True),
             QgsProcessingParameterCrs("CRS", "CRS, for tiles that lack one", optional=True),
             number("PIXEL_SIZE", "Pixel size in metres, for a scan that is not georeferenced", None, 1000),
-            *([QgsProcessingParameterEnum("HEIGHT_UNIT", "Height unit", units, defaultValue=0)] if heights else []),
+            *([height_unit()] if heights else []),
         ]
 
     def source(self, parameters: Parameters, context: QgsProcessingContext) -> tuple[list[str], dict[str, Any]]:
@@ -50,14 +51,11 @@ class _OnRasters(Algorithm):
         # The dialog always offers a layer, so a folder goes before it.
         uri, crs = self.parameterAsFile(parameters, "FOLDER", context), ""
         if not uri:
-            layer = self.parameterAsRasterLayer(parameters, "INPUT", context)
-            if layer is None and parameters.get("INPUT"):
-                raise QgsProcessingException(self.invalidRasterError(parameters, "INPUT"))
-            uri, crs = raster_input(layer)
+            uri, crs = raster_input(self.raster(parameters, "INPUT", context))
         return [uri], {
             "crs": space_of(self.parameterAsCrs(parameters, "CRS", context)).wkt or crs,
             "pixel_size_m": self.parameterAsDouble(parameters, "PIXEL_SIZE", context) or None,
-            "height_unit_m": [None, *HEIGHT_UNITS.values()][self.parameterAsEnum(parameters, "HEIGHT_UNIT", context)],
+            "height_unit_m": self.height_unit_m(parameters, context),
         }
 
 
@@ -108,17 +106,19 @@ class Detect(_OnRasters):
     def inputs(self) -> list[Any]:
         polygons = [QgsProcessing.SourceType.TypeVectorPolygon]
         detector = self._detector
-        for_points = [QgsProcessingParameterBoolean("OUTLINES", "Also write outlines", False)]
-        for_regions = [
-            QgsProcessingParameterBoolean("ALL_CLASSES", "Also roads, paths, farmland, water and dunes", False),
-            QgsProcessingParameterRasterDestination("PROBABILITIES", "Probabilities", None, True, False),
-        ]
-        extras = (
-            {"points": for_points, "regions": for_regions}[detector.gives] if detector else for_points + for_regions
-        )
+        gives = GIVES if detector is None else (detector.gives,)
+        has_routes = detector is None or detector.has_routes
+        by_kind = {
+            "points": [QgsProcessingParameterBoolean("OUTLINES", "Also write outlines", False)],
+            "regions": [
+                QgsProcessingParameterBoolean("ALL_CLASSES", "Also roads, paths, farmland, water and dunes", False),
+                QgsProcessingParameterRasterDestination("PROBABILITIES", "Probabilities", None, True, False),
+            ],
+        }
+        extras = [item for kind in gives for item in by_kind.get(kind, [])] + [sight_terrain()] * has_routes
         title = detector.input_name.capitalize() if detector else "Raster"
         return [
-            *self.source_inputs(title, detector is None or detector.reads == "elevation"),
+            *self.source_inputs(title, has_routes or title == "Terrain", "tiles" in gives),
             *([] if self._detector else [QgsProcessingParameterFile("DETECTOR", "Detector", extension="onnx")]),
             QgsProcessingParameterFeatureSource("AREA", "Survey area", polygons, optional=True),
             number("MIN_CONFIDENCE", "Lowest confidence to store", STORED_CONFIDENCE, 1),
@@ -126,13 +126,16 @@ class Detect(_OnRasters):
             *extras,
             QgsProcessingParameterEnum("DEVICE", "Device", list(DEVICES), defaultValue=0),
             QgsProcessingParameterFileDestination("OUTPUT", "Result", "GeoPackage (*.gpkg)"),
-            QgsProcessingOutputVectorLayer("POINTS", "Points"),
-            QgsProcessingOutputVectorLayer("LINES", "Lines"),
-            QgsProcessingOutputVectorLayer("POLYGONS", "Polygons"),
+            *(
+                QgsProcessingOutputVectorLayer(name, name.capitalize())
+                for name in _LAYERS
+                if name != "GAPS" or has_routes
+            ),
         ]
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
-        from ...engine.detect import Request, detect
+        from ...engine.detect import detect
+        from ...engine.request import Request
         from ..inputs import shapes_of
 
         uris, reading = self.source(parameters, context)
@@ -153,6 +156,7 @@ class Detect(_OnRasters):
             outlines=self.parameterAsBoolean(parameters, "OUTLINES", context),
             all_classes=self.parameterAsBoolean(parameters, "ALL_CLASSES", context),
             probabilities=Path(probabilities) if probabilities else None,
+            terrain=self.terrain(parameters, context),
             **reading,
         )
 
@@ -161,15 +165,7 @@ class Detect(_OnRasters):
             feedback.pushInfo(str(summary))
             if summary.problem:
                 raise VestigiaError(summary.problem)
-            regions = request.detector.gives == "regions"
-            kinds = {
-                "points": True,
-                "lines": regions or request.detector.line_class,
-                "polygons": regions or request.outlines,
-            }
-            layers = {
-                kind.upper(): f"{summary.output}|layername={summary.detector}_{kind}" for kind in kinds if kinds[kind]
-            }
+            layers = {name.rpartition("_")[2].upper(): f"{summary.output}|layername={name}" for name in summary.layers}
             return {"OUTPUT": str(summary.output), **layers} | (
                 {"PROBABILITIES": probabilities} if probabilities else {}
             )
@@ -181,7 +177,7 @@ class Detect(_OnRasters):
 
         path = Path(self._outputs["OUTPUT"]).resolve()
         present = result_layers(path)
-        for name in ("POLYGONS", "LINES", "POINTS"):
+        for name in reversed(_LAYERS):
             table = self._outputs.get(name, "").rpartition("=")[2]
             if table in present:
                 present[table].reload()

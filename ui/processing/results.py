@@ -19,7 +19,7 @@ from ...engine.values import (
     EXPORTED_STATUSES,
     OPERATING_CONFIDENCE,
 )
-from .algorithm import Algorithm, Parameters, Work, number
+from .algorithm import Algorithm, Parameters, Work, height_unit, number, sight_terrain
 
 
 def _result() -> QgsProcessingParameterFile:
@@ -31,20 +31,21 @@ def _public() -> QgsProcessingParameterBoolean:
 
 
 class Relink(Algorithm):
-    """Rebuilds a result's lines from its shafts. Decisions and lines drawn by hand are kept."""
+    """Rebuilds a result's lines from its shafts or towers. Decisions and lines drawn by hand are kept."""
 
     title = "Relink"
 
     def inputs(self) -> list[Any]:
-        return [_result(), QgsProcessingOutputFile("OUTPUT", "Result")]
+        return [_result(), sight_terrain(), height_unit(), QgsProcessingOutputFile("OUTPUT", "Result")]
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
         from ...engine.result.lines import relink_file
 
         path = self.parameterAsFile(parameters, "INPUT", context)
+        terrain = self.terrain(parameters, context)
 
         def work(feedback: Any) -> Parameters:
-            feedback.pushInfo(f"Lines: {relink_file(Path(path))}")
+            feedback.pushInfo(relink_file(Path(path), terrain))
             return {"OUTPUT": path}
 
         return work

@@ -1,8 +1,12 @@
-"""Relief and albedo drawn over real ground at 1 m a pixel, then lit by a sun."""
+"""Relief and albedo drawn over real ground, then lit by a sun.
+
+Lengths are in the canvas's pixels, which are called metres here. A simulator of finer things scales its own.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -22,14 +26,14 @@ class Sun:
     skylight: float
 
     @classmethod
-    def random(cls, rng: Generator) -> Sun:
-        return cls(rng.uniform(0, math.tau), math.radians(rng.uniform(18, 72)), rng.uniform(0.15, 0.5))
+    def random(cls, rng: Generator, highest_degrees: float = 72) -> Sun:
+        return cls(rng.uniform(0, math.tau), math.radians(rng.uniform(18, highest_degrees)), rng.uniform(0.15, 0.5))
 
 
 class Canvas:
     """Holds `keep * ground + paint`, so that the ground itself stays at its own resolution."""
 
-    def __init__(self, ground: Image, resolution_m: float, rng: Generator) -> None:
+    def __init__(self, ground: Image, resolution_m: float, rng: Generator, bump_m: float = 5) -> None:
         self.ground = ground
         self.resolution_m = resolution_m
         self.size_m = round(len(ground) * resolution_m)
@@ -38,7 +42,7 @@ class Canvas:
         self.paint = np.zeros_like(self.keep)
         self.height = np.zeros_like(self.keep)
         self._mean_ground = blur(ground, 5)
-        self._roughness = smooth_noise(rng, _ROUGHNESS_PX, rng.uniform(5, 13))
+        self._roughness = smooth_noise(rng, _ROUGHNESS_PX, bump_m * rng.uniform(1, 2.6))
 
     def albedo_at(self, x_m: float, y_m: float) -> float:
         last = len(self.ground) - 1
@@ -65,9 +69,9 @@ class Canvas:
     def heap(self, window: tuple[slice, slice], height_m: Image) -> None:
         self.height[window] += height_m
 
-    def render(self, sun: Sun, blur_m: float) -> Image:
+    def render(self, sun: Sun, blur_m: float, shadow_steps_m: Sequence[float] = (1.5, 3, 6)) -> Image:
         """The lit ground, with all that was drawn blurred by `blur_m` to match it."""
-        light = _illumination(self.height, sun)
+        light = _illumination(self.height, sun, shadow_steps_m)
         keep, paint = (
             blur(
                 cv2.resize(layer * light, self.ground.shape, interpolation=cv2.INTER_AREA),
@@ -78,7 +82,7 @@ class Canvas:
         return keep * self.ground + paint
 
 
-def _illumination(height: Image, sun: Sun) -> Image:
+def _illumination(height: Image, sun: Sun, shadow_steps_m: Sequence[float]) -> Image:
     """Lambertian shading with cast shadows, 1 on level ground."""
     east, south = math.cos(sun.azimuth), math.sin(sun.azimuth)
     rise = math.tan(sun.elevation)
@@ -87,7 +91,7 @@ def _illumination(height: Image, sun: Sun) -> Image:
     direct = np.maximum(1 - (east / rise) * slope_x - (south / rise) * slope_y, 0)
     direct /= np.sqrt(1 + slope_x * slope_x + slope_y * slope_y)
     horizon = height
-    for step_m in (1.5, 3, 6):  # each pass doubles the length of the shadows
+    for step_m in shadow_steps_m:  # each pass doubles the length of the shadows
         shift = (round(-south * step_m), round(-east * step_m))
         horizon = np.maximum(horizon, np.roll(horizon, shift, (0, 1)) - math.hypot(*shift) * rise)
     direct *= np.maximum(1 - 3 * (horizon - height), 0)

@@ -7,8 +7,16 @@ import math
 import cv2
 import numpy as np
 from numpy.random import Generator
+from torch import Tensor
 
 from ..noise import Image, blur, log_uniform, smooth_noise
+
+
+def reflectance(grey: Image, rng: Generator, widest: float = 0.6) -> Image:
+    """Real ground, 0 to 1, at another contrast: at most `widest`, as the spread of its logarithm."""
+    tone = np.log(grey.clip(0) + 0.08)
+    tone -= tone.mean()
+    return 0.3 * np.exp(tone * min(log_uniform(rng, 0.8, 2.4), widest / (float(tone.std()) + 1e-3)))
 
 
 def photograph(
@@ -61,6 +69,12 @@ def crop_and_mask(image: Image, rng: Generator) -> Image:
         image[image < np.quantile(image, 0.0015)] = np.nan
     image[lost] = fill
     return ~lost
+
+
+def retoned(images: Tensor) -> Tensor:
+    """A batch of 8-bit images, each at another gamma."""
+    gamma = images.new_empty(len(images), 1, 1, 1).uniform_(-0.8, 0.8).exp()
+    return (255 * (images.clamp(min=0) / 255) ** gamma).round()
 
 
 def _stepped_lines(size: int, rng: Generator) -> Image:

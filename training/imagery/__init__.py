@@ -1,0 +1,1 @@
+"""What the simulators of photographs share: a lit canvas, things on it, and a sensor."""

@@ -1,0 +1,1 @@
+"""Simulated Roman mines, water channels and crossroads."""
