@@ -25,6 +25,7 @@ dependencies:
       - pytest
       - pytest-qgis
       - hypothesis
+      - pycocotools
       - rvt-py
       - ruff
       - mypy

@@ -42,14 +42,18 @@ def _ground(data: Path, rng: np.random.Generator) -> Iterator[Array]:
 
 @strict_gdal()
 def simulated(data: Path, detector: Detector, pixel_m: float, scenes: int = 120) -> Figures:
-    """Three towers a scene among drawn look-alikes, photographed at `pixel_m`; from file to GeoPackage."""
+    """Three towers a scene among drawn look-alikes, photographed at `pixel_m`; from file to GeoPackage.
+
+    Every candidate is stored, as average precision needs. A tower that the scene's edge cuts counts neither way.
+    """
     rng, cases = np.random.default_rng(0), list[Case]()
     for _, grey in zip(range(scenes), _ground(data, rng), strict=False):
         lit, boxes = draw_towers(0.3 * (grey / grey.mean()) ** 1.8, max(pixel_m, 1), _DRAWN_M, 3, rng)
         image = photograph(lit, lit, _DRAWN_M, pixel_m, 0.015, rng).clip(1, 255).astype(np.uint8)
+        cut = [{"on_edge": bool(box.min() < 0 or box.max() > _SCENE_PX)} for box in boxes]
         corners = boxes.clip(0, _SCENE_PX) * np.tile((_DRAWN_M, -_DRAWN_M), 2) + CORNER * 2
-        labels = Shapes("towers", Space.named(CRS), shapely.box(*corners.T), [{}] * len(boxes))
-        with detected(placed(image, _DRAWN_M), detector) as result:
+        labels = Shapes("towers", Space.named(CRS), shapely.box(*corners.T), cut)
+        with detected(placed(image, _DRAWN_M), detector, min_confidence=0) as result:
             cases.append(compare_result(result, labels, None)[1])
     return figures("boxes", cases, 0)
 

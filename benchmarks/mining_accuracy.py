@@ -49,10 +49,16 @@ def simulated(data: Path, session: Session, scenes: int = 2000) -> Figures:
     """The four classes are equally likely. A feature that lies mostly off the data is not asked about."""
     ground = Ground(_UNSEEN, [[*map(read_grey, matching_files(source, data))] for source in _UNSEEN])
     detector, rng = session.detector, np.random.default_rng(0)
-    patches = (ground.patch(ground.random_spot(rng), detector.window_px, detector.resolution_m, rng) for _ in range(scenes))
-    drawn = [scene for patch in patches if (scene := random_scene(patch, detector.resolution_m, rng, 0.25)).shown >= 0.5]
+    patches = (
+        ground.patch(ground.random_spot(rng), detector.window_px, detector.resolution_m, rng) for _ in range(scenes)
+    )
+    drawn = [
+        scene for patch in patches if (scene := random_scene(patch, detector.resolution_m, rng, 0.25)).shown >= 0.5
+    ]
     given = classify(session, [scene.image for scene in drawn]).argmax(axis=1)
-    return confusion([(detector.outputs[s.class_number], detector.outputs[n]) for s, n in zip(drawn, given, strict=True)])
+    return confusion(
+        [(detector.outputs[s.class_number], detector.outputs[n]) for s, n in zip(drawn, given, strict=True)]
+    )
 
 
 def real_windows(data: Path, session: Session, files: str, pixel_m: float | None) -> Counter[str]:

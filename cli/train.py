@@ -1,4 +1,4 @@
-"""`vestigia train`."""
+"""`vestigia train`, `learn` and `adopt`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from ..engine.detector import load_detector
+from ..engine.deepness import LAYOUTS, MODEL_TYPES
+from ..engine.detector import bundled_detectors, load_detector, save_described
 from ..engine.errors import TrainingError
 from ..engine.values import GIVES, READS
 from .arguments import add_command, add_label_arguments, chosen_labels, chosen_reading, count, metres
+from .progress import progress_bar
 
 
 def add_commands(commands: Any) -> None:
@@ -33,6 +35,41 @@ def add_commands(commands: Any) -> None:
     add("--data", type=Path, help="rebuild a bundled detector by simulation into the ground in this folder")
     add("--work", type=Path, help="a folder to keep the checkpoint in")
     add("--json", action="store_true", help="print progress as lines of JSON")
+
+    add = add_command(commands, "learn", run_learn).add_argument
+    add("result", type=Path)
+    add("--layer", help="such as qanat_points (the one with most decisions)")
+    add("--detector", metavar="FILE.onnx", help="that made the result, unless it is bundled")
+    add("--undo", action="store_true", help="restore the detector's own confidences")
+
+    add = add_command(commands, "adopt", run_adopt).add_argument
+    add("model", help="a segmenter or a YOLO detector (.onnx)")
+    add("-o", "--output", required=True, type=Path, help="the copy to write")
+    add("--type", choices=MODEL_TYPES)
+    add("--yolo", choices=LAYOUTS)
+    add("--resolution", type=metres, metavar="METRES", help="of a pixel")
+    add("--classes", nargs="+", metavar="NAME", help="in the model's order")
+    add("--tile-size", type=count, metavar="PX")
+
+
+def run_learn(options: Namespace) -> None:
+    """Rescore a result's pending features from those accepted and rejected one by one."""
+    from ..engine.review.rescore import rescore, undo_rescore
+
+    if options.undo:
+        print(undo_rescore(options.result, options.layer))
+        return
+    detectors = [load_detector(options.detector)] if options.detector else bundled_detectors()
+    with progress_bar() as (report, is_cancelled):
+        told = rescore(options.result, options.layer, detectors, report, is_cancelled)
+    print(told)
+
+
+def run_adopt(options: Namespace) -> None:
+    """Copy someone else's model, with what its metadata lacks."""
+    answers = {"model_type": options.type, "det_type": options.yolo, "class_names": options.classes}
+    answers |= {"resolution": options.resolution and 100 * options.resolution, "tile_size": options.tile_size}
+    print(f"Wrote {save_described(load_detector(options.model, answers), options.output).path}.")
 
 
 def run_train(options: Namespace) -> None:
@@ -68,6 +105,5 @@ def run_train(options: Namespace) -> None:
     if is_baseline:
         log(compare_baselines(wish))
     else:
-        log(
-            f"{teach(wish, options.work, log)} Wrote {wish.output} and its card, {wish.output.with_suffix('.html').name}."
-        )
+        outcome = teach(wish, options.work, log)
+        log(f"{outcome} Wrote {wish.output} and its card, {wish.output.with_suffix('.html').name}.")

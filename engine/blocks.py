@@ -24,6 +24,8 @@ def extent(source: Source, detector: Detector) -> Window:
 
 def context_of(window: Window, source: Source, detector: Detector, halo_px: int) -> Window:
     """It stops at the same place for every block, so the network's padding falls there too."""
+    if detector.foreign:  # its tiles are counted from the halo's edge
+        return window.grown(detector.halo_px)
     return window.grown(halo_px).within(extent(source, detector).grown(detector.alignment_px))
 
 

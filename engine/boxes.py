@@ -10,10 +10,9 @@ import shapely
 
 from .matching import take_in_order
 from .points import Points, on_data
-from .values import Array
+from .values import SAME_BOX_IOU, Array
 
 FAINTEST_SCORE = 0.15
-_SAME_BOX_IOU = 0.3
 
 
 @dataclass(frozen=True)
@@ -78,13 +77,13 @@ def overlaps(first: Array, second: Array) -> tuple[Array, Array, Array]:
     return one, other, iou(first[one], second[other])
 
 
-def suppress_boxes(boxes: Boxes, soft_sigma: float = 0) -> Boxes:
+def suppress_boxes(boxes: Boxes, soft_sigma: float = 0, most_iou: float = SAME_BOX_IOU) -> Boxes:
     """Non-maximum suppression across classes; with `soft_sigma`, Gaussian Soft-NMS (Bodla et al. 2017).
 
     Every box that no open neighbour outscores is settled in the same round, which equals taking them one by one.
     """
     one, other, overlap = overlaps(boxes.bounds, boxes.bounds)
-    decay = np.exp(-(overlap**2) / soft_sigma) if soft_sigma else (overlap <= _SAME_BOX_IOU).astype(float)
+    decay = np.exp(-(overlap**2) / soft_sigma) if soft_sigma else (overlap <= most_iou).astype(float)
     score, is_open, live = boxes.score.copy(), np.ones(len(boxes), bool), (one != other) & (decay < 1)
     while is_open.any():
         one, other, decay = one[live], other[live], decay[live]
@@ -101,7 +100,7 @@ def average_views(views: Sequence[Boxes]) -> Boxes:
     every = Boxes.joined([suppress_boxes(view) for view in views])
     leaders = suppress_boxes(every)
     member, leader, overlap = overlaps(every.bounds, leaders.bounds)
-    member, leader = member[overlap > _SAME_BOX_IOU], leader[overlap > _SAME_BOX_IOU]
+    member, leader = member[overlap > SAME_BOX_IOU], leader[overlap > SAME_BOX_IOU]
     totals = np.zeros((len(leaders), 5))
     np.add.at(totals, leader, np.column_stack((every.bounds, np.ones(len(every))))[member] * every.score[member, None])
     return replace(leaders, bounds=totals[:, :4] / totals[:, 4:], score=(totals[:, 4] / len(views)).clip(max=1))

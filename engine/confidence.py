@@ -39,7 +39,7 @@ def evidence(points: Points, with_lines: bool) -> Array:
 
 
 def calibrated(columns: Array, layers: Sequence[Any]) -> Array:
-    """Each layer is a matrix whose last row is its bias; tanh lies between layers. With none, the first column is the logit."""
+    """Each layer is a matrix whose last row is its bias; tanh lies between layers. Without layers, the first column stands."""
     for number, layer in enumerate(map(np.array, layers)):
         columns = (np.tanh(columns) if number else columns) @ layer[:-1] + layer[-1]
     return expit(columns[:, 0])
@@ -51,7 +51,7 @@ def mound_evidence(points: Points) -> Array:
 
 
 def confidence(points: Points, detector: Detector) -> Array:
-    if not detector.marks_points:
+    if detector.foreign or not detector.marks_points:
         return points.score
     if detector.gives == "regions":
         return calibrated(mound_evidence(points), detector.calibration)

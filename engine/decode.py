@@ -60,6 +60,8 @@ def decode_block(block: Block, session: Session, image: Array, context: Window, 
         return replace(block, boxes=_in_metres(windows, context, detector.resolution_m))
     if detector.gives == "boxes":
         boxes = _in_metres(_find_boxes(session, image, wishes.thorough), context, detector.resolution_m)
+        if detector.foreign:  # its tiles cover the window alone
+            return replace(block, boxes=boxes)
         return replace(block, boxes=boxes[window.holds(boxes.centres, detector.resolution_m)])
     return _decode_planes(block, session.run_planes(image, wishes.thorough), image, context, detector, wishes)
 
@@ -70,7 +72,7 @@ def stitched(blocks: list[Block], detector: Detector) -> tuple[Points, Boxes, Re
     if detector.gives == "tiles":
         return points, Boxes.joined([]), merge_windows(boxes)
     if detector.gives == "boxes":
-        boxes = suppress_boxes(boxes, detector.soft_nms_sigma)
+        boxes = suppress_boxes(boxes, detector.soft_nms_sigma, detector.overlap_iou)
         points = boxes.points()
     pieces = [block.pieces for block in blocks]
     return points, boxes, stitch(pieces, CELL_PX * detector.resolution_m, detector.smallest_m2)
@@ -78,11 +80,11 @@ def stitched(blocks: list[Block], detector: Detector) -> tuple[Points, Boxes, Re
 
 def _find_boxes(session: Session, image: Array, thorough: bool) -> Boxes:
     if not thorough:
-        return decode_boxes(session.run(image), image)
+        return decode_boxes(session.run_boxes(image), image)
     views = []
     for turn in TURNS:
         turned = turn.of(image)
-        boxes = decode_boxes(session.run(turned), turned)
+        boxes = decode_boxes(session.run_boxes(turned), turned)
         views.append(boxes.with_corners(turn.undone_xy(boxes.bounds.reshape(-1, 2), turned)))
     return average_views(views)
 

@@ -78,7 +78,9 @@ def _refuse_what_cannot_apply(request: Request) -> None:
 def _prepare(request: Request) -> tuple[Source, Any]:
     """Refuse at once what cannot work. Returns the source, and the ground to search in its metric space."""
     detector = request.detector
-    source = Source(request.inputs, request.pixel_size_m, request.crs, detector.reads, request.height_unit_m)
+    source = Source(
+        request.inputs, request.pixel_size_m, request.crs, detector.reads, request.height_unit_m, bool(detector.foreign)
+    )
     if source.pixel_m > detector.feature_size_m / 2:
         smallest = spoken(detector.classes[0]) if detector.marks_points else "feature"
         raise RasterError(
@@ -95,7 +97,7 @@ def _prepare(request: Request) -> tuple[Source, Any]:
         area = area.intersection(request.area.area_under(frame, source.space, source.metric))
         if area.area == 0:
             raise VectorError(f"{request.area.name} does not overlap the {detector.input_name}; choose another area.")
-    check_extendable(request.output, source.space, identity(source))
+    check_extendable(request.output, source.space, identity(source), detector)
     return source, polygons_of(area)
 
 

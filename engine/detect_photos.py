@@ -37,7 +37,7 @@ def detect_in_photos(
 ) -> Summary:
     started_at, started = now(), time.monotonic()
     source = {"source": "\n".join(str(Path(name).resolve()) for name in request.inputs), "source_hash": ""}
-    check_extendable(request.output, wgs84(), source)
+    check_extendable(request.output, wgs84(), source, request.detector)
     workers = worker_count(len(paths))
     session = Session(request.detector, request.device, max(core_count() // workers, 1))
     work = partial(_classify, session, request.thorough)

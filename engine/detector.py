@@ -5,20 +5,23 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .deepness import describe_foreign
 from .errors import DetectorError, reason
+from .files import refuse_existing, written_whole
+from .onnx_file import metadata, refuse_unless_self_contained, shapes, with_metadata
 from .resources import ROOT
-from .values import GIVES, READS, marks_points
+from .values import GIVES, READS, SAME_BOX_IOU, marks_points
 
 METADATA_KEY = "vestigia"
 FORMAT_VERSION = 1
 BUNDLED = ROOT / "models"
 
-_METADATA_FIELD = 14  # ModelProto.metadata_props
+_LARGEST_PX = 4096
 
 Layers = list[list[list[float]]]
 
@@ -49,17 +52,28 @@ class Detector:
     on_request: list[str] = field(default_factory=list)
     region_calibration: dict[str, Layers] = field(default_factory=dict)
     soft_nms_sigma: float = 0
+    overlap_iou: float = SAME_BOX_IOU
     window_px: int = 0
     background: str = ""
     network: dict[str, Any] = field(default_factory=dict)
+    foreign: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[a-z][a-z0-9_]*", self.name):
             raise ValueError("its name must be lower-case letters, digits and underscores")
         if self.reads not in READS or self.gives not in GIVES:
             raise ValueError(f"this version cannot run one that reads {self.reads} and gives {self.gives}")
-        if min(self.resolution_m, self.alignment_px, len(self.classes)) <= 0 or self.halo_px % self.alignment_px:
-            raise ValueError("its resolution, halo or classes are out of range")
+        texts = (self.title, self.action, self.line_class, self.background, *self.evidence.values(), *self.classes)
+        if not isinstance(self.classes, list) or not all(isinstance(text, str) for text in texts) or not self.classes:
+            raise ValueError("its classes or its names are not text")
+        sizes_px = (self.alignment_px, self.halo_px, self.foreign.get("tile_px", 2))
+        if not all(isinstance(size, int) and 0 <= size <= _LARGEST_PX for size in sizes_px) or not self.alignment_px:
+            raise ValueError(f"its tile, halo or alignment is not from 1 to {_LARGEST_PX} px")
+        finest_m, coarsest_m = self.best_pixel_m
+        if not all(1e-4 < size_m < 1e5 for size_m in (self.resolution_m, self.feature_size_m, finest_m, coarsest_m)):
+            raise ValueError("its resolution is out of range")
+        if self.halo_px % self.alignment_px and not self.foreign:
+            raise ValueError("its halo is no multiple of its alignment")
         if self.gives == "regions" and len(self.smallest_m2) != len(self.classes):
             raise ValueError("it lacks a smallest area for each class")
         if self.gives == "tiles" and not self.window_px == 2 * self.alignment_px == 2 * self.halo_px:
@@ -77,7 +91,7 @@ class Detector:
 
     @property
     def marks_points(self) -> bool:
-        return marks_points(self.gives, self.classes[0])
+        return marks_points(self.gives, self.classes[0], self.reads)
 
     @property
     def has_routes(self) -> bool:
@@ -92,8 +106,8 @@ class Detector:
         return "terrain" if self.reads == "elevation" else "imagery"
 
 
-def load_detector(name_or_path: str | Path) -> Detector:
-    """A bundled detector by name, or any by the path of its file."""
+def load_detector(name_or_path: str | Path, answers: Mapping[str, Any] = {}) -> Detector:
+    """A bundled detector by name, or any by the path of its file. `answers` complete someone else's model."""
     path = Path(name_or_path)
     if path.suffix.lower() != ".onnx":
         path = BUNDLED / f"{name_or_path}.onnx"
@@ -102,43 +116,33 @@ def load_detector(name_or_path: str | Path) -> Detector:
             raise DetectorError(f"There is no detector '{name_or_path}'; choose {names} or an .onnx file.")
     try:
         model = path.read_bytes()
-        entries = (dict(_fields(entry)) for number, entry in _fields(model) if number == _METADATA_FIELD)
-        text = {entry.get(1): entry.get(2) for entry in entries}.get(METADATA_KEY.encode())
-        if text is None:
-            raise ValueError("it has no Vestigia metadata")
-        metadata = json.loads(text)
-        if metadata.pop("format") > FORMAT_VERSION:
-            raise DetectorError(f"{path} was made for a newer Vestigia; update the plugin.")
-        return Detector(path, hashlib.sha256(model).hexdigest(), **metadata)
-    except (OSError, ValueError, TypeError, KeyError) as error:
+        if path.parent != BUNDLED:
+            refuse_unless_self_contained(model)
+        said = metadata(model)
+        if METADATA_KEY in said:
+            values = json.loads(said[METADATA_KEY])
+            if values.pop("format") > FORMAT_VERSION:
+                raise DetectorError(f"{path} was made for a newer Vestigia; update the plugin.")
+        else:
+            values = describe_foreign(path.stem, said, shapes(model), answers)
+        return Detector(path, hashlib.sha256(model).hexdigest(), **values)
+    except (OSError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise DetectorError(f"{path} is not a usable detector ({reason(error)}); choose another file.") from error
+
+
+def save_described(detector: Detector, path: Path) -> Detector:
+    """A copy that needs no answers."""
+    refuse_existing(path)
+    model = detector.path.read_bytes()
+    if METADATA_KEY not in metadata(model):
+        values = {key: value for key, value in vars(detector).items() if key not in ("path", "sha256")}
+        model = with_metadata(model, METADATA_KEY, json.dumps({"format": FORMAT_VERSION} | values))
+    with written_whole(path) as draft:
+        draft.write_bytes(model)
+    return load_detector(path)
 
 
 def bundled_detectors() -> list[Detector]:
     """Those that have been checked on real labels come first."""
     detectors = map(load_detector, sorted(BUNDLED.glob("*.onnx")))
     return sorted(detectors, key=lambda detector: detector.evidence_text.startswith("Experimental"))
-
-
-def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
-    """The number and content of each length-delimited field of a protobuf message."""
-    position = 0
-
-    def varint() -> int:
-        nonlocal position
-        value = 0
-        for shift, byte in enumerate(message[position : position + 10]):
-            value |= (byte & 0x7F) << 7 * shift
-            if byte < 0x80:
-                position += shift + 1
-                return value
-        raise ValueError("it is damaged or not ONNX")
-
-    while position < len(message):
-        number, wire_type = divmod(varint(), 8)
-        value = varint()
-        if wire_type == 2 and position + value <= len(message):
-            yield number, message[position : position + value]
-            position += value
-        elif wire_type != 0:
-            raise ValueError("it is damaged or not ONNX")

@@ -23,6 +23,14 @@ class DetectorError(VestigiaError):
     pass
 
 
+class IncompleteModelError(DetectorError):
+    """Someone else's model needs answers from the user."""
+
+    def __init__(self, cause: str, missing: list[str]) -> None:
+        super().__init__(f"{cause}; add it in the dock, or with vestigia adopt, and say so there.")
+        self.missing = missing
+
+
 class NoNumbersError(DetectorError):
     """The network failed on one input."""
 

@@ -12,7 +12,7 @@ import shapely
 from .detector import Detector
 from .errors import VectorError
 from .labels.layers import marks_of
-from .labels.marks import UNSURE, Marks, class_name
+from .labels.marks import UNSURE, Marks
 from .labels.read import LabelSource, read_labels
 from .labels.sheets import cut_sheets, is_picture, open_labelled, picture_sheets
 from .labels.trial import try_on
@@ -22,6 +22,7 @@ from .result.file import reading
 from .result.runs import searched_ground
 from .result.schema import classes_of
 from .session import Session
+from .values import class_name
 from .vectors import Shapes
 
 
@@ -43,13 +44,15 @@ def compare_result(
         rows = located(result.table(f"{name}_{kind}"), ["class", "confidence", "superseded"], origin="model")
     rows = [row for row in rows if not row["superseded"]]
     metric = space.metric_near(shapely.get_coordinates(ground))
-    ground = space.shapes_to(metric, ground).buffer(0.01, join_style="mitre")
+    ground = space.shapes_to(metric, ground)
     shapes = shapely.make_valid(space.shapes_to(metric, geometries(rows)))
     found = Marks.of(shapes, [class_name(row["class"]) for row in rows], [row["confidence"] for row in rows])
     gives = "points" if is_points else "boxes" if run["gives"] == "boxes" else "regions"
     if labels is not None and len(marks):
         marks = marks.with_shapes(space.shapes_to(metric, replace(labels, geometries=marks.shapes).within(space)))
-        searched = shapely.intersects(ground, marks.shapes if gives == "regions" else shapely.centroid(marks.shapes))
+        searched = shapely.intersects(
+            ground.buffer(0.01), marks.shapes if gives == "regions" else shapely.centroid(marks.shapes)
+        )
         if not searched.any():
             raise VectorError(f"No label of {labels.name} lies on searched ground; check its CRS.")
         classes = classes_of(run)
@@ -65,7 +68,9 @@ def try_detector(detector: Detector, source: LabelSource, how: dict[str, Any], d
     pictures, rasters = [*filter(is_picture, items)], [item for item in items if not is_picture(item)]
     if pictures and detector.gives != "tiles":
         raise VectorError(f"A folder for each class can score only a classifier; {detector.name} needs placed labels.")
-    opened = [open_labelled(item, how | {"reads": detector.reads}) for item in rasters]
+    opened = [
+        open_labelled(item, how | {"reads": detector.reads, "as_pictures": bool(detector.foreign)}) for item in rasters
+    ]
     if any(each.complete.is_empty for each in opened) and not any((item.marks.confidence == 0).any() for item in items):
         raise VectorError("Nothing says where labelling is complete, so no detection could be false; give that area.")
     sheets = picture_sheets(pictures, detector) + cut_sheets(

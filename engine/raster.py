@@ -151,7 +151,7 @@ def read_pixels(dataset: gdal.Dataset, window: Window, shrink: tuple[int, int], 
         pixels[..., np.maximum.reduce(masks) == 0] = np.nan
     if bands[0].DataType in (gdal.GDT_Float32, gdal.GDT_Float64):
         pixels[np.abs(pixels) > _LARGEST_REAL_VALUE] = np.nan
-    return pixels
+    return np.stack([pixels] * 3) if colour and pixels.ndim == 2 else pixels
 
 
 @strict_gdal()
@@ -159,6 +159,20 @@ def has_colour(raster: Raster) -> bool:
     dataset = open_dataset(raster.uri)
     band, *others = visible_bands(dataset)
     return bool(others or band.GetColorTable())
+
+
+@strict_gdal()
+def white_level(raster: Raster) -> float:
+    """The top of the least usual range that holds a sample of the raster, so that 11 bits in 16 are not dark."""
+    dataset = open_dataset(raster.uri)
+    bands = visible_bands(dataset)
+    if bands[0].DataType == gdal.GDT_Byte:
+        return 255
+    try:
+        brightest = max(band.ComputeRasterMinMax(True)[1] for band in bands)
+    except RuntimeError as error:
+        raise RasterError(f"{raster.name} has no readable pixels ({reason(error)}); choose another file.") from error
+    return next((level for level in (1, 255, 1023, 2047, 4095, 16383, 65535) if brightest <= level), brightest)
 
 
 def visible_bands(dataset: gdal.Dataset) -> list[gdal.Band]:

@@ -38,7 +38,7 @@ class Gap:
 
 
 def plan_routes(xy_m: Array, sight: Sight | None = None) -> tuple[list[Chain], list[Gap]]:
-    """The shortest links go first. One is left out if it is far longer than those around it, or if terrain blocks it."""
+    """The shortest links go first. One is left out if it is far longer than those around it, or is blocked."""
     if len(xy_m) < 2:
         return [], []
     towers = KDTree(xy_m)
@@ -120,7 +120,7 @@ def _chains(xy_m: Array, links: list[Link]) -> list[Chain]:
                 if other not in distance_m:
                     distance_m[other], towards[other] = distance_m[tower] + _length_m(xy_m, (tower, other)), tower
                     reached.append(other)
-        return sorted(reversed(reached), key=lambda tower: -distance_m[tower]), towards
+        return sorted(reached, key=distance_m.__getitem__)[::-1], towards
 
     chains, taken = [], set()
     for first in sorted(neighbours):

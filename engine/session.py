@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import io
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,8 @@ import numpy as np
 
 from .detector import Detector
 from .errors import DetectorError, MissingPackageError, NoNumbersError, reason
+from .foreign import foreign_boxes, foreign_planes, standardised
+from .onnx_file import with_outputs
 from .relief.views import network_input
 from .turns import TURNS
 from .values import Array
@@ -21,6 +24,8 @@ _BATCH = 16
 
 def prepare(image: Array, detector: Detector) -> Array:
     """The planes that the network takes."""
+    if detector.foreign:
+        return standardised(image, detector)
     if detector.reads == "elevation":
         return terrain_planes(image, detector.resolution_m)
     return np.ascontiguousarray(image).reshape(-1, *image.shape[-2:])
@@ -34,7 +39,9 @@ def terrain_planes(heights: Array, resolution_m: float) -> Array:
 class Session:
     """Safe to call from several threads at once."""
 
-    def __init__(self, detector: Detector, device: str = "auto", threads: int = 0) -> None:
+    def __init__(self, detector: Detector, device: str = "auto", threads: int = 0, inner: Sequence[str] = ()) -> None:
+        """`inner` names values inside the network, for `run_inner`."""
+        self._inner = list(inner)
         self._runtime = _import_runtime()
         self.detector, self._threads = detector, threads
         self._run_options = self._runtime.RunOptions()
@@ -57,10 +64,18 @@ class Session:
 
     def run_planes(self, image: Array, thorough: bool) -> Array:
         """If `thorough`, averaged over the image's flips and rotations."""
+        if self.detector.foreign:
+            return foreign_planes(self.run, image, self.detector, thorough)
         if not thorough:
             return self.run(image)
         total: Any = sum(turn.undone(self.run(turn.of(image))) for turn in TURNS)
         return total / len(TURNS)
+
+    def run_boxes(self, image: Array) -> Array:
+        return foreign_boxes(self.run, image, self.detector) if self.detector.foreign else self.run(image)
+
+    def run_inner(self, images: Sequence[Array]) -> list[Array]:
+        return self._session.run(self._inner, self._feed(images), self._run_options)
 
     def run_windows(self, windows: Sequence[Array], thorough: bool) -> Array:
         batches = [windows[start : start + _BATCH] for start in range(0, len(windows), _BATCH)]
@@ -72,13 +87,15 @@ class Session:
         self._run_options.terminate = True
 
     def _run(self, images: Sequence[Array]) -> Array:
-        planes = [prepare(image, self.detector) for image in images]
-        batch = planes[0][None] if len(planes) == 1 else np.stack(planes)
-        output = self._session.run(None, {"image": batch}, self._run_options)[0]
-        if np.isnan(output[:, 0].sum()):
+        output = self._session.run([self._output], self._feed(images), self._run_options)[0]
+        if np.isnan((output if self.detector.foreign else output[:, 0]).sum()):
             name = self.detector.path.name
             raise NoNumbersError(f"{name} gave no numbers for this raster; check its values, or use another detector.")
         return output
+
+    def _feed(self, images: Sequence[Array]) -> dict[str, Array]:
+        planes = [prepare(image, self.detector) for image in images]
+        return {self._input: planes[0][None] if len(planes) == 1 else np.stack(planes)}
 
     def _try_cuda(self) -> str:
         """Empty if CUDA works, otherwise why not."""
@@ -100,8 +117,14 @@ class Session:
         options.log_severity_level = 4
         options.enable_mem_pattern = False  # it would reserve a second arena for each block shape
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = self._runtime.InferenceSession(self.detector.path.read_bytes(), options, providers)
-        self.run(np.ones(self.detector.bands + (self.detector.alignment_px * 2,) * 2, np.float32))
+        options.add_session_config_entry("session.load_model_format", "ONNX")  # the one that has been checked
+        model = self.detector.path.read_bytes()
+        if hashlib.sha256(model).hexdigest() != self.detector.sha256:
+            raise ValueError("it has changed since it was chosen")
+        self._session = self._runtime.InferenceSession(with_outputs(model, self._inner), options, providers)
+        self._input, self._output = self._session.get_inputs()[0].name, self._session.get_outputs()[0].name
+        side_px = self.detector.foreign.get("tile_px") or 2 * self.detector.alignment_px
+        self.run(np.ones((*self.detector.bands, side_px, side_px), np.float32))
 
 
 def _import_runtime() -> Any:

@@ -16,7 +16,7 @@ from .errors import RasterError, reason
 from .geo import strict_gdal
 from .grid import Bounds, Window
 from .mosaic import HeightScale, Part, expanded, join_tiles
-from .raster import Raster, has_colour, open_dataset, open_raster, read_pixels
+from .raster import Raster, has_colour, open_dataset, open_raster, read_pixels, white_level
 from .relief.heights import height_scale, in_metres, refuse_unless_like_terrain
 from .resample import resample
 from .values import Array
@@ -37,7 +37,9 @@ class Source:
         crs: str = "",
         reads: str = "grey",
         height_unit_m: float | None = None,
+        as_pictures: bool = False,
     ) -> None:
+        """`as_pictures` gives levels of 0 to 255 at any bit depth, and lets grey stand for colour."""
         self.reads = reads
         self.uris = [tile for uri in uris for tile in expanded(uri)]
         rasters = [open_raster(uri, pixel_size_m, crs) for uri in self.uris]
@@ -53,8 +55,9 @@ class Source:
         scales = _height_scales(rasters, height_unit_m) if reads == "elevation" else [None] * len(rasters)
         self.parts = join_tiles(rasters, scales, pixel_size_m, crs)
         for part in self.parts:
-            if reads == "rgb" and not has_colour(part.raster):
+            if reads == "rgb" and not as_pictures and not has_colour(part.raster):
                 raise RasterError(f"{part.raster.name} is grey and this detector reads colour; choose colour imagery.")
+        self._gains = {part.raster.uri: 255 / white_level(part.raster) for part in self.parts if as_pictures}
         self._open = threading.local()
 
     def fingerprint(self) -> str:
@@ -106,6 +109,8 @@ class Source:
         pixels = read_pixels(
             dataset, Window(left, top, right, bottom), (int(shrink[0]), int(shrink[1])), self.reads == "rgb"
         )
+        if raster.uri in self._gains:
+            pixels = pixels * np.float32(self._gains[raster.uri])
         if part.height_scale:
             pixels = in_metres(pixels, part.height_scale)
         if dataset.GetRasterBand(1).GetBlockSize()[0] < raster.width:

@@ -38,7 +38,7 @@ def decode_tiles(session: Session, image: Array, shown: Array, own: tuple[slice,
 
 
 def merge_windows(windows: Boxes, lowest: float = STORED_CONFIDENCE) -> Regions:
-    """Likely windows of a class merge into one polygon, scored by the best. Doubtful ones count only apart from those."""
+    """Likely windows of a class merge into a polygon, scored by the best. Doubtful ones count only elsewhere."""
     shapes, numbers, scores = [np.empty(0, object)], [np.empty(0, int)], [np.empty(0)]
     for number in np.unique(windows.class_number):
         own = windows[(windows.class_number == number) & (windows.score >= lowest)]

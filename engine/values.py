@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +19,8 @@ STORED_CONFIDENCE = 0.2
 STATUSES = ("pending", "accepted", "rejected", "unsure")
 EXPORTED_STATUSES = ("accepted", "unsure", "pending")
 BANK, PLOT, MOUND = "field_bank", "field_plot", "burial_mound"
+BACKGROUNDS = ("none", "background", "empty", "nothing", "negative", "other")
+SAME_BOX_IOU = 0.3
 MATCH_RADIUS_M = 25.0
 READS = ("grey", "rgb", "elevation")
 GIVES = ("points", "regions", "boxes", "tiles")
@@ -41,9 +45,19 @@ class Progress:
     seconds_left: float | None
 
 
-def marks_points(gives: str, first_class: str) -> bool:
-    """Whether a detector finds single features on a raster. Of regions, only mounds are."""
-    return gives in ("points", "boxes") or (gives, first_class) == ("regions", MOUND)
+def marks_points(gives: str, first_class: str, reads: str) -> bool:
+    """Whether a detector finds single features on a raster. Of regions, only mounds on terrain are."""
+    return gives in ("points", "boxes") or (gives, first_class, reads) == ("regions", MOUND, "elevation")
+
+
+def detector_name(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "_".join(re.findall("[a-z0-9]+", re.sub("^[^a-z]+", "", plain))) or "detector"
+
+
+def class_name(text: object) -> str:
+    """Spelling differs more in case and spacing than people mean it to."""
+    return "_".join(str("" if text is None else text).casefold().split())
 
 
 def first_band(image: Array) -> Array:

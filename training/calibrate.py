@@ -72,7 +72,9 @@ def fit_boxes(session: Session, scenes: Iterable[tuple[Image, Image]]) -> Layers
     """Each scene is an image, and its boxes with their class."""
     columns, real = [], []
     for image, labels in scenes:
-        boxes = suppress_boxes(decode_boxes(session.run(image), image), session.detector.soft_nms_sigma)
+        boxes = suppress_boxes(
+            decode_boxes(session.run(image), image), session.detector.soft_nms_sigma, session.detector.overlap_iou
+        )
         columns.append(evidence(boxes.points(), False))
         real.append(match_boxes(boxes, labels, SAME_FEATURE_IOU) >= 0)
     return fit(np.concatenate(columns), np.concatenate(real))

@@ -48,7 +48,7 @@ def export(network: Network, description: dict[str, Any], path: Path) -> Detecto
             input_names=["image"],
             output_names=["planes"],
             dynamic_shapes=({0: torch.export.Dim("batch"), **free},),
-            opset_version=19 if description["network"].get("deformable") else 18,
+            opset_version=18,
             verbose=False,
         )
     if program is None:

@@ -152,4 +152,4 @@ def _each_twice(batches: Iterable[list[Tensor]], task: Task) -> Iterator[list[Te
 
 def _rate_share(step: int, steps: int) -> float:
     """A short warm-up, then a straight fall to nothing."""
-    return min((step + 1) / min(100, steps / 5), (steps - step) / steps)
+    return min((step + 1) / 100, (steps - step) / steps)

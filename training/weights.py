@@ -29,7 +29,7 @@ def restored(detector: Detector) -> Network:
     """Only numbers are taken from the file."""
     refusal = TrainingError(f"{detector.path.name} cannot be fine-tuned; make a new detector instead.")
     table = detector.network
-    if table.get("kind") not in _RESTORABLE or table.get("deformable"):
+    if table.get("kind") not in _RESTORABLE:
         raise refusal
     stored = {tensor.name: tensor for tensor in onnx.load_from_string(detector.path.read_bytes()).graph.initializer}
     with torch.device("meta"):  # so that made-up widths take no memory

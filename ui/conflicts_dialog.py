@@ -30,7 +30,8 @@ class ConflictsDialog(QDialog):
 
     def show_conflicts(self) -> None:
         """Opens if there are any, and closes if not."""
-        self._workspace.work("Listing conflicts", partial(open_conflicts, self._workspace.path), self._fill)
+        path = self._workspace.path
+        self._workspace.work("Listing conflicts", lambda job: open_conflicts(path), self._fill)
 
     def _fill(self, conflicts: list[Row]) -> None:
         self._conflicts = conflicts

@@ -9,16 +9,17 @@ from pathlib import Path
 from qgis.core import Qgis, QgsProject, QgsRasterLayer
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QProgressBar, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QProgressBar, QWidget
 
 from ..engine.detect import detect
-from ..engine.detector import Detector, bundled_detectors, load_detector
+from ..engine.detector import Detector
 from ..engine.errors import RasterError, UnknownScaleError, VectorError, VestigiaError
 from ..engine.files import unused_name
 from ..engine.mosaic import is_local
 from ..engine.request import Request, Summary
 from ..engine.values import HEIGHT_UNITS, Progress
 from ..engine.vectors import Shapes
+from .detector_files import DetectorFiles
 from .inputs import raster_input, shapes_of, space_of, terrain_input, visible_extent
 from .jobs import Job
 from .widgets import (
@@ -32,6 +33,7 @@ from .widgets import (
     label,
     layer_choice,
     metres,
+    refill,
     row,
     show_row,
 )
@@ -53,7 +55,6 @@ class DetectPanel(QWidget):
         self._workspace = workspace
         self._job: Job | None = None
         self._suggested_output = ""
-        self._detectors = bundled_detectors()
         self._has_runtime = importlib.util.find_spec("onnxruntime") is not None
 
         self.raster = layer_choice(Qgis.LayerFilter.RasterLayer)
@@ -65,7 +66,7 @@ class DetectPanel(QWidget):
         self.terrain = layer_choice(Qgis.LayerFilter.RasterLayer, "None: join towers by spacing")
         self.terrain.setToolTip("With heights, towers are joined only where they can see each other.")
         self.pixel_size = metres(unset="Enter the scan's pixel size")
-        self.detector = choice({index: detector.title for index, detector in enumerate(self._detectors)})
+        self.detector = choice({detector.name: detector.title for detector in workspace.detectors})
         self.evidence = label()
         self.area = choice(_AREAS)
         self.polygons = layer_choice(Qgis.LayerFilter.PolygonLayer)
@@ -85,7 +86,7 @@ class DetectPanel(QWidget):
         self.status = label("" if self._has_runtime else _NO_RUNTIME)
         self.review_button = button("Review the result", self.review_requested.emit)
         self.review_button.hide()
-        other_detector = button("Use a detector file…", self._choose_detector)
+        self.files = DetectorFiles(workspace, self._chosen_detector)
         # In a widget of their own, since a group that opens shows all of its direct children.
         self._extras = QWidget()
         form(self._extras, self.outlines, self.all_classes, self.probabilities).setContentsMargins(0, 0, 0, 0)
@@ -104,7 +105,7 @@ class DetectPanel(QWidget):
             ("Polygons", self.polygons),
             ("", self.selected_only),
             ("Save to", self.output),
-            group("Options", self.thorough, self._extras, ("Run on", self.device), other_detector, collapsed=True),
+            group("Options", self.thorough, self._extras, ("Run on", self.device), self.files, collapsed=True),
             self.run_button,
             row(self.progress, self.cancel_button),
             self.status,
@@ -117,6 +118,7 @@ class DetectPanel(QWidget):
         self.detector.currentIndexChanged.connect(self._refresh)
         self.terrain.layerChanged.connect(self._refresh)
         self.area.currentIndexChanged.connect(self._refresh)
+        workspace.detectors_changed.connect(self._offer)
         active = workspace.iface.activeLayer()
         if active is not None and active.type() == Qgis.LayerType.Raster:
             self.raster.setLayer(active)
@@ -124,7 +126,7 @@ class DetectPanel(QWidget):
         self._refresh()
 
     def _chosen_detector(self) -> Detector:
-        return self._detectors[self.detector.currentIndex()]
+        return self._workspace.detectors[self.detector.currentIndex()]
 
     def _refresh(self) -> None:
         detector, running = self._chosen_detector(), self._job is not None
@@ -142,6 +144,7 @@ class DetectPanel(QWidget):
         self.from_folder.setText(f"A folder of {'photos or tiles' if detector.gives == 'tiles' else 'tiles'} instead")
         show_row(self._form, self.terrain, detector.has_routes)
         show_row(self._form, self.height_unit, detector.reads == "elevation" or self._terrain_layer() is not None)
+        self.files.refresh()
         self.outlines.setVisible(detector.gives == "points")
         self.all_classes.setVisible(bool(detector.on_request))
         self.probabilities.setVisible(detector.gives == "regions")
@@ -164,16 +167,9 @@ class DetectPanel(QWidget):
             self._suggested_output = str(folder / f"{source.stem if is_file else 'survey'}_vestigia.gpkg")
             self.output.setFilePath(self._suggested_output)
 
-    def _choose_detector(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self, "Detector", "", "Detector (*.onnx)")
-        if path:
-            try:
-                self._detectors.append(load_detector(path))
-            except VestigiaError as error:
-                self._workspace.warn(error)
-                return
-            self.detector.addItem(f"{self._detectors[-1].title} ({Path(path).name})")
-            self.detector.setCurrentIndex(len(self._detectors) - 1)
+    def _offer(self, name: str) -> None:
+        refill(self.detector, {detector.name: detector.title for detector in self._workspace.detectors}, name or None)
+        self._refresh()
 
     def _input(self) -> tuple[str, str]:
         if not self.from_folder.isChecked():

@@ -13,6 +13,7 @@ from .detect_panel import DetectPanel
 from .field_panel import FieldPanel
 from .layers import result_in_project
 from .review_panel import ReviewPanel
+from .teach_panel import TeachPanel
 from .widgets import file_choice, form
 from .workspace import Workspace
 
@@ -25,6 +26,7 @@ class Dock(QgsDockWidget):
         self.detect = DetectPanel(workspace)
         self.review = ReviewPanel(workspace)
         self.check = CheckPanel(workspace, self._review_sample)
+        self.teach = TeachPanel(workspace)
         self.field = FieldPanel(workspace)
         self.result = file_choice("Vestigia result (*.gpkg)", save=False)
         self.result.lineEdit().setPlaceholderText("Detect, or open an earlier result")
@@ -35,6 +37,7 @@ class Dock(QgsDockWidget):
             ("Detect", self.detect),
             ("Review", self.review),
             ("Check", self.check),
+            ("Teach", self.teach),
             ("Field", self.field),
         ):
             scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
@@ -62,11 +65,12 @@ class Dock(QgsDockWidget):
     def shut_down(self) -> None:
         self.review.shut_down()
         self.check.shut_down()
+        self.teach.train.cancel()
         self.workspace.shut_down()
 
     def _refresh(self) -> None:
         workspace = self.workspace
-        for panel in (self.review, self.check, self.field):
+        for panel in (self.review, self.check, self.teach.learn_box, self.field):
             panel.setEnabled(workspace.catalogue is not None and not workspace.is_busy)
         self._result_row.setVisible(self.tabs.currentIndex() > 0)
         if not workspace.is_busy:

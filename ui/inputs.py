@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
-from qgis.core import QgsCoordinateReferenceSystem, QgsGeometry, QgsRasterLayer
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsGeometry,
+    QgsRasterLayer,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import QVariant
 
-from ..engine.errors import RasterError
+from ..engine.errors import RasterError, VectorError
 from ..engine.geo import Space
 from ..engine.raster import Raster, open_raster
 from ..engine.result.gaps import Terrain
@@ -57,6 +65,26 @@ def visible_extent(canvas: Any) -> Shapes:
     settings = canvas.mapSettings()
     view = shapely.Polygon([(corner.x(), corner.y()) for corner in settings.visiblePolygon()])
     return Shapes("The visible extent", space_of(settings.destinationCrs()), np.array([view]), [{}])
+
+
+def visible_extent_layer(canvas: Any) -> QgsVectorLayer:
+    layer, feature = QgsVectorLayer("Polygon", "The visible extent", "memory"), QgsFeature()
+    layer.setCrs(canvas.mapSettings().destinationCrs())
+    feature.setGeometry(qgis_geometry(visible_extent(canvas).geometries[0]))
+    layer.dataProvider().addFeature(feature)
+    return layer
+
+
+def saved_copy(layer: QgsVectorLayer | None, path: Path) -> str:
+    """The layer as it stands, with its filter and unsaved edits, in a file that another process can read."""
+    if layer is None:
+        raise VectorError("The project has no such vector layer; add one.")
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName, options.layerOptions = "GPKG", ["FID=vestigia_fid"]
+    error, text, *_ = QgsVectorFileWriter.writeAsVectorFormatV3(layer, str(path), layer.transformContext(), options)
+    if error != QgsVectorFileWriter.WriterError.NoError:
+        raise VectorError(f"{layer.name()} cannot be copied ({text}); save it as a GeoPackage first.")
+    return str(path)
 
 
 def qgis_geometry(shape: Any) -> QgsGeometry:

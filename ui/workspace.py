@@ -19,8 +19,9 @@ from ..engine.review.decisions import Decisions, Step
 from ..engine.values import OPERATING_CONFIDENCE
 from .backdrops import show_backdrops
 from .edit_watcher import EditWatcher
-from .jobs import Jobs
+from .jobs import Job, Jobs
 from .layers import result_layers, show_result
+from .library import installed_detectors
 
 # A larger step is saved in the background, so that QGIS never stalls.
 _INSTANT_FEATURES = 2000
@@ -30,12 +31,14 @@ class Workspace(QObject):
     loaded = pyqtSignal()  # another catalogue, or none
     changed = pyqtSignal()  # values within it
     threshold_changed = pyqtSignal()
+    detectors_changed = pyqtSignal(str)  # with the name of the one to offer first
     busy_changed = pyqtSignal(bool)
 
     def __init__(self, iface: Any, parent: QObject) -> None:
         super().__init__(parent)
         self.iface = iface
         self.jobs = Jobs()
+        self.detectors = installed_detectors()
         self.catalogue: Catalogue | None = None
         self.decisions = Decisions(Path())
         self.backdrops: dict[str, list[Backdrop]] = {}  # by a run's `source`
@@ -60,6 +63,12 @@ class Workspace(QObject):
         """The map layer under review, unless the user has removed it."""
         return result_layers(self.path).get(self.catalogue.layer) if self.catalogue else None
 
+    def reload_detectors(self, offered: str = "") -> None:
+        self.detectors = installed_detectors()
+        if provider := QgsApplication.processingRegistry().providerById("vestigia"):
+            provider.refreshAlgorithms()
+        self.detectors_changed.emit(offered)
+
     def say(self, text: str, level: Any = Qgis.MessageLevel.Success) -> None:
         seconds = 8 if level == Qgis.MessageLevel.Success else 20
         self.iface.messageBar().pushMessage("Vestigia", escape(text, quote=False), level=level, duration=seconds)
@@ -76,7 +85,7 @@ class Workspace(QObject):
             return False
         return True
 
-    def work(self, title: str, work: Callable[[], Any], then: Callable[[Any], None]) -> None:
+    def work(self, title: str, work: Callable[[Job], Any], then: Callable[[Any], None], long: bool = False) -> None:
         """Run engine work in the background, with the result's panels locked."""
 
         def end(outcome: Any) -> None:
@@ -86,16 +95,28 @@ class Workspace(QObject):
 
         self._working += 1
         self.busy_changed.emit(True)
-        self.jobs.start(title, lambda job: work(), end)
+        self.jobs.start(title, work, end, long)
 
-    def rework(self, title: str, work: Callable[[Path], Any], then: Callable[[Any], None]) -> None:
-        """Like `work`, for work on the whole file: it needs saved edits, and is followed by a reload."""
-        path = self.path
-        unsaved = [layer.name() for layer in result_layers(path).values() if layer.isModified()]
+    def has_unsaved_edits(self) -> bool:
+        """If so, the user is told."""
+        unsaved = [layer.name() for layer in result_layers(self.path).values() if layer.isModified()]
         if unsaved:
             self.warn(f"{unsaved[0]} has unsaved edits; save or discard them first.")
-        else:
-            self.work(title, lambda: work(path), lambda outcome: self.open(path, then=lambda: then(outcome)))
+        return bool(unsaved)
+
+    def rework(self, title: str, work: Callable[..., Any], then: Callable[[Any], None], long: bool = False) -> None:
+        """Like `work`, for work on the whole file: it needs saved edits, and is followed by a reload.
+
+        `work` gets the path; if `long`, also a way to report progress and one to ask whether it is cancelled.
+        """
+        path = self.path
+        if not self.has_unsaved_edits():
+            self.work(
+                title,
+                lambda job: work(path, job.report, job.isCanceled) if long else work(path),
+                lambda outcome: self.open(path, then=lambda: then(outcome)),
+                long,
+            )
 
     def open(self, path: Path, layer: str | None = None, then: Callable[[], None] = lambda: None) -> None:
         path = path.resolve()
@@ -105,7 +126,7 @@ class Workspace(QObject):
 
         known = set(self.backdrops) if is_open else set()
 
-        def read() -> tuple[Catalogue, dict[str, list[Backdrop]]]:
+        def read(job: Job) -> tuple[Catalogue, dict[str, list[Backdrop]]]:
             tidy_file(path)
             catalogue = Catalogue(path, layer)
             runs = {run["source"]: run for run in catalogue.runs.values()}
@@ -170,7 +191,7 @@ class Workspace(QObject):
             then(step)
 
         if size > _INSTANT_FEATURES:
-            self.work("Saving decisions", change, show)
+            self.work("Saving decisions", lambda job: change(), show)
             return
         self.attempt(lambda: show(change()))
 

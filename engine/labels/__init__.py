@@ -1,1 +1,1 @@
-"""Reading what users have labelled, in whatever form, as sheets of ground that a detector can be taught or scored on."""
+"""Reading what users have labelled, in any form, as sheets that a detector can be taught or scored on."""

@@ -12,12 +12,12 @@ import yaml
 from ..csv_table import read_text
 from ..errors import VectorError, reason
 from ..files import files_under
-from ..values import counted
+from ..values import class_name, counted
 from ..vectors import read_shapes
 from .box_files import read_box_table, read_coco, read_voc, read_yolo
 from .labelled import Labelled, LabelSet, part_named, part_of
 from .layers import marks_of, suggested_kind
-from .marks import Marks, class_name
+from .marks import Marks
 from .masks import read_masks
 from .pictures import RASTER_SUFFIXES, Pictures
 

@@ -17,9 +17,10 @@ from ..result.schema import RUNS
 from ..result.table import Row
 from ..result.tidy import tidy_file
 from ..result.warp import correction
+from ..values import class_name
 from ..vectors import Shapes
 from .labelled import Labelled, LabelSet
-from .marks import FALSE, REAL, UNSURE, Marks, class_name
+from .marks import FALSE, REAL, UNSURE, Marks
 
 IGNORE_FIELDS = ("ignore", "on_edge")
 

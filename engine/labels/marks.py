@@ -73,8 +73,3 @@ class Sheet:
     place: str  # sheets that share it show the same ground, and are never split
     part: str = ""  # "valid" or "test", where the user's folders say so
     around: Any = None  # all that is known of `context`, which takes in other sheets' ground
-
-
-def class_name(text: object) -> str:
-    """Spelling differs more in case and spacing than people mean it to."""
-    return "_".join(str("" if text is None else text).casefold().split())

@@ -12,9 +12,9 @@ from osgeo import gdal, gdal_array, ogr
 from ..errors import VectorError, reason
 from ..geo import strict_gdal
 from ..raster import open_dataset, visible_bands
-from ..values import Array
+from ..values import Array, class_name
 from .labelled import Labelled
-from .marks import REAL, UNSURE, Marks, class_name
+from .marks import REAL, UNSURE, Marks
 from .pictures import size_of
 
 _MOST_CLASSES = 32

@@ -16,8 +16,9 @@ from ..errors import VectorError
 from ..files import files_under
 from ..photos import PICTURE_SUFFIXES
 from ..raster import open_raster
+from ..values import class_name
 from .labelled import Labelled
-from .marks import Marks, class_name
+from .marks import Marks
 
 RASTER_SUFFIXES = (*PICTURE_SUFFIXES, ".jp2", ".img", ".asc", ".vrt", ".bmp")
 

@@ -71,7 +71,9 @@ def _section(result: Result, run: Row, selection: Selection, public: bool) -> st
     parts.append(_counts(result, layers, public) + _accuracy(result, layers))
     if not public:
         parts.append(_chips(result, [row for layer in layers if layer.kind != "lines" for row in layer.rows], imagery))
-    methods = (_method(result, each, public) for each in result.rows(RUNS, detector=detector))
+    methods = tuple(_method(result, each, public) for each in result.rows(RUNS, detector=detector))
+    if any(row.get("original_confidence") is not None for layer in layers for row in layer.rows):
+        methods = (*methods, "Confidences were then corrected by a classifier fitted to the reviewer's decisions.")
     parts.append("<h3>Methods</h3>" + "".join(f"<p>{escape(text)}</p>" for text in dict.fromkeys(methods)))
     return "".join(parts)
 

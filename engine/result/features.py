@@ -63,6 +63,13 @@ def changes(row: Row, values: Row) -> Row:
     return {"fid": row["fid"]} | {name: value for name, value in values.items() if row[name] != value}
 
 
+def renewal(row: Row, values: Row) -> Row:
+    """Like `changes`, for what a new run says. A confidence that was learnt from the review stays."""
+    if row.get("original_confidence") is not None and "confidence" in values:
+        values = values | {"original_confidence": values["confidence"], "confidence": row["confidence"]}
+    return changes(row, values)
+
+
 def shape_digest(shape: Any) -> str:
     """Stored as `linked_shape`: once a shape's differs, the user has changed it."""
     return hashlib.sha256(shape.wkb).hexdigest()[:12]

@@ -15,7 +15,7 @@ import shapely
 from ..geo import Space
 from ..matching import near_pairs, take_in_order
 from ..values import Array
-from .features import centres, changes, geometries, located, new_identities
+from .features import centres, changes, geometries, located, new_identities, renewal
 from .file import Result
 from .schema import OBSERVATIONS, classes_of
 from .table import Row
@@ -49,7 +49,7 @@ class Merged:
 def merge_points(result: Result, run: Row, found: Detections, min_confidence: float) -> Merged:
     table = result.ensure_features(run, "points")
     observations = result.table(OBSERVATIONS.name)
-    features = {row["uuid"]: row for row in located(table, _FIELDS)}
+    features = {row["uuid"]: row for row in located(table, (*_FIELDS, "original_confidence"))}
     seen = observations.rows(detector=run["detector"])
     own = {row["feature_uuid"]: row for row in seen if row["source_id"] == run["source_id"]}
     # Only the imagery that a feature came from may change it, and only while the user has not.
@@ -72,7 +72,7 @@ def merge_points(result: Result, run: Row, found: Detections, min_confidence: fl
             key = added[-1]["uuid"]
         elif key in features:
             renewed = values if key in unedited else {}
-            updated.append(changes(features[key], renewed | {"superseded": False}))
+            updated.append(renewal(features[key], renewed | {"superseded": False}))
         if key in own:
             if key in unedited or key not in features:
                 seen_again.append(changes(own[key], measured | {"x": x, "y": y}))

@@ -13,7 +13,7 @@ import shapely
 
 from ..geo import wgs84
 from ..values import Array
-from .features import changes, site_code
+from .features import changes, renewal, site_code
 from .file import Result
 from .schema import OBSERVATIONS, classes_of, share_names, unplaced_photos_layout
 from .table import Row
@@ -41,7 +41,7 @@ def merge_photos(result: Result, run: Row, photos: Sequence[Classified]) -> int:
         if key in features:
             row = features[key]
             is_unedited = row["status"] == "pending" and row["class"] == _likeliest(run, row)
-            updated.append(changes(row, values if is_unedited else {"picture": values["picture"]}))
+            updated.append(renewal(row, values if is_unedited else {"picture": values["picture"]}))
         elif key not in seen:
             fid = first_fid + len(added)
             state = {"status": "pending", "origin": "model", "superseded": False, "geometry": place}

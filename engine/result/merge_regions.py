@@ -15,7 +15,7 @@ import shapely
 from ..geo import Space, polygons_of
 from ..matching import take_in_order
 from ..values import Array
-from .features import changes, geometries, has_linked_shape, located, new_identities
+from .features import changes, geometries, has_linked_shape, located, new_identities, renewal
 from .file import Result
 from .merge import Merged
 from .schema import OBSERVATIONS, OBSERVED_REGIONS
@@ -63,7 +63,7 @@ def merge_regions(result: Result, run: Row, found: FoundRegions, min_confidence:
 
     def renew(key: str, values: Row) -> None:
         kept = {name: values[name] for name in values.keys() & {"geometry", "confidence", "run_id"}}
-        updated.append(changes(unedited[key], kept | {"superseded": False}))
+        updated.append(renewal(unedited[key], kept | {"superseded": False}))
         seen_again.append(changes(own[key], kept))
 
     for index, key in matches.items():

@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 import shapely
 
+from ..detector import Detector
 from ..errors import RasterError, ResultError
 from ..files import scratch_beside
 from ..geo import Space, polygons_of
 from ..source import Source
 from .features import geometries
 from .file import Result, editing, is_new
-from .schema import COVERAGE, RUNS
+from .schema import COVERAGE, RUNS, has_twins
 from .table import Row
 
 IMAGERY = ("imagery_date", "position_error_m")
 
 
-def check_extendable(path: Path, space: Space, source: Row) -> None:
+def check_extendable(path: Path, space: Space, source: Row, detector: Detector) -> None:
     """Refuse before a run what could not be saved after it."""
     if path.suffix.lower() != ".gpkg":
         raise ResultError(f"{path.name} is not a GeoPackage name; end it in .gpkg.")
@@ -34,6 +35,11 @@ def check_extendable(path: Path, space: Space, source: Row) -> None:
     with editing(path) as result:
         if bool(result.space.wkt) != bool(space.wkt):
             raise ResultError(f"{path.name} cannot mix georeferenced imagery with bare scans; choose another output.")
+        earlier = result.detectors().get(detector.name)
+        if earlier and (earlier["gives"], has_twins(earlier)) != (detector.gives, detector.marks_points):
+            raise ResultError(
+                f"{path.name} holds another kind of detector called {detector.name}; choose another output."
+            )
         # Bare scans all lie at the same coordinates, so their features would be taken for one another's.
         runs = result.rows(RUNS)
         if runs and not space.wkt and not (result.space == space and _same(runs, source)):
@@ -102,11 +108,16 @@ def is_on_photos(run: Row) -> bool:
 
 
 def open_source(run: Row) -> Source:
+    """Colour is opened as grey, to be looked at."""
     if is_on_photos(run):
         raise RasterError("Photos are not a map.")
+    return open_as_read(run, "elevation" if run["reads"] == "elevation" else "grey")
+
+
+def open_as_read(run: Row, reads: str) -> Source:
     settings = json.loads(run["settings"])
     return Source(
-        run["source"].splitlines(), settings["pixel_size_m"], settings["crs"], run["reads"], settings["height_unit_m"]
+        run["source"].splitlines(), settings["pixel_size_m"], settings["crs"], reads, settings["height_unit_m"]
     )
 
 

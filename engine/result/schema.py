@@ -38,6 +38,7 @@ FEATURE: Fields = {
     "site_code": str,
     "class": str,
     "confidence": float,
+    "original_confidence": float,
     **DECISION,
     "origin": str,
     "note": str,
@@ -166,7 +167,7 @@ def classes_of(run: Mapping[str, Any]) -> list[str]:
 
 def has_twins(run: Mapping[str, Any]) -> bool:
     """Whether features of the first class, or all boxes, are both a point and an outline."""
-    return marks_points(run["gives"], run["detector_class"])
+    return marks_points(run["gives"], run["detector_class"], run["reads"])
 
 
 def usual_class(run: Mapping[str, Any], kind: str) -> str:

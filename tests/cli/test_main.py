@@ -38,7 +38,7 @@ def test_detect_and_evaluate(vestigia, scene, sample, output, tmp_path):
 
 def test_to_the_field_and_back(vestigia, result, scene, output, tmp_path):
     vestigia("correct", result, "--point", 400_000, 4e6, 400_010, 4e6)
-    assert "2 lines" in vestigia("relink", result)
+    assert "2 qanat lines" in vestigia("relink", result)
     vestigia("export", result, "-o", output, "--basemap", scene)
     key = read(output)[0]["uuid"]
     edit(output, key, note="field")

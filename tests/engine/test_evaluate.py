@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from vestigia.engine.evaluate import Comparison, compare
+from vestigia.engine.evaluate import compare
 from vestigia.engine.geo import Space, wgs84
+from vestigia.engine.labels.marks import REAL, UNSURE, Marks
 from vestigia.engine.matching import match
+from vestigia.engine.metrics import Case
 from vestigia.engine.sample import CRS
 from vestigia.engine.vectors import Shapes
 
@@ -27,8 +29,9 @@ def test_matching_makes_as_many_pairs_as_possible(found, labels, seed):
 def test_doubles_are_false_and_ignored_labels_count_neither_way():
     found = np.array([(0, 0), (1, 0), (100, 0), (300, 0)])
     labels = np.array([(0, 0), (100, 0), (200, 0), (300, 0)])
-    comparison = Comparison(found, np.array([0.9, 0.9, 0.9, 0.3]), labels, np.array([0, 1, 0, 0], bool), 2)
-    score = comparison.score(0.5, 12)
+    labelled = Marks.of(shapely.points(labels), "", [REAL, UNSURE, REAL, REAL])
+    case = Case(Marks.of(shapely.points(found), "", [0.9, 0.9, 0.9, 0.3]), labelled, shapely.box(-9, -9, 1991, 991))
+    score = case.score(0.5, 12)
     assert (score.found, score.false, score.missed) == (1, 1, 2)
     assert (score.precision, score.recall, score.f1, score.false_per_km2) == pytest.approx((1 / 2, 1 / 3, 0.4, 0.5))
 

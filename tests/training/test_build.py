@@ -14,11 +14,13 @@ from vestigia.engine.session import Session
 from vestigia.training.build import build_detector
 from vestigia.training.ground import GroundSource, load_ground
 from vestigia.training.heat import heat_targets
-from vestigia.training.network import HALO_PX, LocalContrast, Network
+from vestigia.training.loop import Epoch
+from vestigia.training.networks.kinds import new_network
 from vestigia.training.qanat.scene import random_scene
 from vestigia.training.recipe import load_recipe
 
 GROUND = (GroundSource("*.png", 1, (1.0, 3.0)),)
+NARROW = {"kind": "compact", "widths": [8, 16, 16, 16]}
 
 
 @pytest.fixture(scope="module")
@@ -32,33 +34,51 @@ def data(tmp_path_factory):
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_a_recipe_learns_resumes_and_gives_a_detector(data, tmp_path):
     small = {"epochs": 3, "steps_per_epoch": 30, "batch_size": 4, "scene_px": 96, "mined_patches": 5}
-    recipe = replace(load_recipe("qanat"), ground=GROUND, widths=(8, 16, 16, 16), validation_scenes=40, **small)
+    recipe = replace(load_recipe("qanat"), ground=GROUND, network=NARROW, validation_scenes=40, **small)
     said = []
 
-    def interrupt(line):
-        said.append(line)
-        raise KeyboardInterrupt
+    def interrupt(news):
+        said.append(news)
+        if isinstance(news, Epoch):
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         build_detector(recipe, data, tmp_path, tmp_path / "out.onnx", interrupt)
     assert not (tmp_path / "out.onnx").exists()
     build_detector(recipe, data, tmp_path, tmp_path / "out.onnx", said.append)
-    assert said[1].endswith("after epoch 1")
-    losses = [float(line.split("loss ")[1].split(",")[0]) for line in said if line.startswith("Epoch")]
+    assert said[2].endswith("after epoch 1")
+    losses = [news.loss for news in said if isinstance(news, Epoch)]
     assert len(losses) == 3 and losses[-1] < losses[0]
     detector = load_detector(tmp_path / "out.onnx")
     assert detector.action == "Detect qanat shafts" and len(detector.line_calibration) == 2
     assert Session(detector).run(np.ones((48, 80), np.float32)).shape == (2, 24, 40)
 
 
-def test_nothing_beyond_the_halo_reaches_a_block():
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+@pytest.mark.parametrize("name", ["beacon", "mining"])
+def test_the_other_simulations_give_their_detectors(data, tmp_path, name):
+    recipe = load_recipe(name)
+    small = {"epochs": 1, "steps_per_epoch": 6, "batch_size": 4, "mined_patches": 5, "validation_scenes": 8}
+    build_detector(replace(recipe, ground=GROUND, **small), data, tmp_path, tmp_path / "out.onnx", print)
+    built, bundled = load_detector(tmp_path / "out.onnx"), load_detector(name)
+    assert np.shape(built.calibration) == np.shape(bundled.calibration)
+    assert replace(built, path=bundled.path, sha256=bundled.sha256, calibration=bundled.calibration) == bundled
+
+
+@pytest.mark.parametrize("name", ["qanat", "beacon"])
+def test_nothing_beyond_the_halo_reaches_a_block(name):
     torch.manual_seed(0)
-    image = torch.rand(1, 1, 2 * HALO_PX + 80, 2 * HALO_PX + 80, dtype=torch.float32, requires_grad=True)
-    start = HALO_PX + 32
-    output = Network(LocalContrast(), load_recipe("qanat").widths).eval()(image)
-    output[..., start // 2 : start // 2 + 8, start // 2 : start // 2 + 8].sum().backward()
+    recipe = load_recipe(name)
+    network = new_network(recipe.detector, recipe.network).eval()
+    halo, step = network.halo_px, network.alignment_px
+    image = torch.rand(1, 1, 2 * halo + 5 * step, 4 * step, requires_grad=True)
+    start, output = halo + 2 * step, network(image)
+    if name == "beacon":
+        output[0, 3:, (output[0, 1] - start - step / 2).abs() < step / 2].sum().backward()
+    else:
+        output[..., start // 2 : (start + step) // 2, :].sum().backward()
     rows = image.grad[0, 0].abs().sum(1).nonzero()
-    assert start - HALO_PX <= rows.min() < start and start + 16 < rows.max() < start + 16 + HALO_PX
+    assert start - halo <= rows.min() < start and start + step < rows.max() < start + step + halo
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +101,11 @@ def test_scenes_are_seeded_and_their_targets_decode_to_their_shafts(ground, seed
 
 
 def test_no_bundled_recipe_trains_on_test_data():
-    assert all("/train/" in source.files for name in ("qanat", "relief") for source in load_recipe(name).ground)
+    assert all(
+        "/train/" in source.files
+        for name in ("qanat", "relief", "beacon", "mining")
+        for source in load_recipe(name).ground
+    )
 
 
 def test_missing_ground_is_named(tmp_path):

@@ -18,7 +18,13 @@ from vestigia.training.relief.task import ReliefTask, targets
 
 GROUND = tuple(GroundSource("*.tif", 1, (0.8, 1.3), held_out=held_out) for held_out in (False, True))
 SMALL = {"epochs": 2, "steps_per_epoch": 20, "batch_size": 2, "scene_px": 96, "mined_patches": 5}
-RECIPE = replace(load_recipe("relief"), ground=GROUND, widths=(8, 16, 16, 16), validation_scenes=6, **SMALL)
+RECIPE = replace(
+    load_recipe("relief"),
+    ground=GROUND,
+    network={"kind": "compact", "widths": [8, 16, 16, 16]},
+    validation_scenes=6,
+    **SMALL,
+)
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +66,6 @@ def test_unlabelled_ground_may_be_a_road_but_not_a_bank(task):
     def loss(answer):
         output = torch.full((1, 11, 8, 8), -20.0)
         output[:, 2 + answer] = 20
-        return task.loss(output, torch.from_numpy(targets(land))[None]).item()
+        return task.loss(None, output, [torch.from_numpy(targets(land))[None]]).item()
 
     assert max(loss(ROAD), loss(BACKGROUND)) < 1e-3 and loss(BANK) > 4

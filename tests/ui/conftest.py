@@ -17,8 +17,8 @@ class User:
     def settle(self):
         self.wait_for(lambda: not self.workspace.jobs.running)
 
-    def wait_for(self, condition):
-        for _ in range(6000):
+    def wait_for(self, condition, seconds=60):
+        for _ in range(100 * seconds):
             QTest.qWait(10)
             if condition():
                 return

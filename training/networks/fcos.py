@@ -20,22 +20,29 @@ _BACKBONE_REACH_PX = 104
 _FURTHEST_OFFSET = 2.0  # in cells; without a bound, no halo would be wide enough
 
 
-class _Deformable(nn.Module):
-    """DCNv2: a convolution that learns where each tap samples, and how much it counts."""
+class Deformable(nn.Module):
+    """DCNv2: a convolution that learns where each tap samples, and how much it counts.
+
+    It equals torchvision's, which trains several times slower on a CPU and needs a newer onnxruntime.
+    """
 
     def __init__(self, width: int) -> None:
-        from torchvision.ops import DeformConv2d
-
         super().__init__()
         self.taps = nn.Conv2d(width, 27, 3, padding=1)
         for values in self.taps.parameters():
             nn.init.zeros_(values)
-        self.sample = DeformConv2d(width, width, 3, padding=1)
-        self.norm = nn.BatchNorm2d(width)
+        self.mix = convolution(9 * width, width, 1)
 
     def forward(self, features: Tensor) -> Tensor:
-        offset, mask = self.taps(features).float().split((18, 9), 1)
-        return self.norm(self.sample(features.float(), _FURTHEST_OFFSET * offset.tanh(), mask.sigmoid()))
+        batch, width, rows, columns = features.shape
+        down, across, mask = self.taps(features).float().split(9, 1)
+        tap, y, x = (torch.arange(count, device=features.device) for count in (9, rows, columns))
+        x = x + (tap % 3 - 0.5)[:, None, None] + _FURTHEST_OFFSET * across.tanh()
+        y = y[:, None] + (tap // 3 - 0.5)[:, None, None] + _FURTHEST_OFFSET * down.tanh()
+        grid = 2 * torch.stack((x / columns, y / rows), 4).reshape(batch, 9 * rows, columns, 2) - 1
+        sampled = functional.grid_sample(features.float().contiguous(), grid, align_corners=False)
+        weighed = sampled.reshape(batch, width, 9, rows, columns) * mask.sigmoid()[:, None]
+        return self.mix(weighed.reshape(batch, 9 * width, rows, columns))
 
 
 class Fcos(Network):
@@ -60,7 +67,7 @@ class Fcos(Network):
         stages = downs(widths)
         if deformable:
             for stage, stage_width in zip(stages[1:], widths[2:], strict=True):
-                stage.second = _Deformable(stage_width)
+                stage.second = Deformable(stage_width)
         self.downs = nn.ModuleList([*stages, convolution(widths[-1], widths[-1], 4, 2).append(nn.ReLU())])
         self.laterals = nn.ModuleList(convolution(each, width, 1) for each in (*widths, widths[-1])[finest - 1 :])
         self.extras = nn.ModuleList(convolution(width, width, 4, 2) for _ in range(5, coarsest))

@@ -84,7 +84,8 @@ def write_card(
     worst = [error for error in errors if error[1].startswith("Missed")][:_ERRORS]
     worst = [error for error in errors if not error[1].startswith("Missed")][:_ERRORS] + worst
     pictures = "".join(
-        f'<figure><img alt="" src="{_picture(detector, sheet, shape)}"><figcaption>{escape(caption)}</figcaption></figure>'
+        f'<figure><img alt="" src="{_picture(detector, sheet, shape)}">'
+        f"<figcaption>{escape(caption)}</figcaption></figure>"
         for _, caption, sheet, shape in worst
     )
     parts.append(f'<h2>The worst errors</h2><div class="chips">{pictures or "None on the held-out ground."}</div>')

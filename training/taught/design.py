@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -23,17 +21,11 @@ from ...engine.labels.sheets import Opened
 from ...engine.mosaic import expanded
 from ...engine.raster import has_colour, open_raster
 from ...engine.relief.heights import is_heights
-from ...engine.values import MOUND, plural, spoken
+from ...engine.values import BACKGROUNDS, MOUND, plural, spoken
 
-_BACKGROUNDS = ("none", "background", "empty", "nothing", "negative", "other")
 # The grid is made no finer than gives a usual feature this many pixels across.
 _MOST_PX = {"points": 16, "boxes": 28, "regions": 12, "tiles": 64}
 _MOST_CLASSES = 50
-
-
-def detector_name(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
-    return "_".join(re.findall("[a-z0-9]+", re.sub("^[^a-z]+", "", plain))) or "detector"
 
 
 @strict_gdal()
@@ -61,7 +53,7 @@ def classes_in(items: Sequence[Labelled], gives: str, unnamed: str) -> tuple[lis
         raise TrainingError(f"A detector of points has one class, and the labels have {len(names)}; make one of boxes.")
     if gives != "tiles":
         return names, ""
-    background = next((name for name in _BACKGROUNDS if name in names), "none" * any(item.space for item in items))
+    background = next((name for name in BACKGROUNDS if name in names), "none" * any(item.space for item in items))
     return [name for name in names if name != background], background
 
 

@@ -24,9 +24,9 @@ from .views import Plate, View, painted
 
 
 class _OnPlates(SheetTask):
-    def look(self, spot: Spot, rng: Generator, upright: bool = False) -> tuple[Plate, View, Image]:
+    def look(self, spot: Spot, rng: Generator, upright_share: float = 0.3) -> tuple[Plate, View, Image]:
         plate = self.plates[spot.sheet]
-        view = View.random(np.array((spot.x_px, spot.y_px)), self.recipe.scene_px, rng, upright)
+        view = View.random(np.array((spot.x_px, spot.y_px)), self.recipe.scene_px, rng, upright_share)
         return plate, view, view.inputs(plate.image, self.reads, self.recipe.resolution_m, rng)
 
 
@@ -84,7 +84,7 @@ class RegionSheets(PointSheets):
         shares = (
             sum(pixels[:, row::CELL_PX, column::CELL_PX].astype(np.float32) for row, column in np.ndindex(2, 2)) / 4
         )
-        has_heat = marks_points("regions", self.classes[0]) and self._labelled[0]
+        has_heat = marks_points("regions", self.classes[0], self.reads) and self._labelled[0]
         return image, self.heat(plate, view) if has_heat else np.zeros((3, cells, cells), np.float32), shares
 
     def loss(self, network: Network, output: Tensor, wanted: Sequence[Tensor]) -> Tensor:
@@ -95,14 +95,13 @@ class RegionSheets(PointSheets):
 
 class BoxSheets(BoxTask, _OnPlates):
     def example(self, spot: Spot, rng: Generator) -> tuple[Image, ...]:
-        plate, view, image = self.look(spot, rng, upright=True)
+        plate, view, image = self.look(spot, rng, upright_share=0.75)
         labels = plate.labels[plate.labels.confidence != FALSE]
-        corners = view.places(labels.bounds.reshape(-1, 2)).reshape(-1, 2, 2)
         numbers = [
             self.classes.index(name) if state == REAL else IGNORED
             for name, state in zip(labels.classes, labels.confidence, strict=True)
         ]
-        boxes = np.column_stack((corners.min(axis=1), corners.max(axis=1), numbers))
+        boxes = np.column_stack((view.boxes(labels.bounds), numbers))
         known = view.plane(plate.known)[KNOWN_PX // 2 :: KNOWN_PX, KNOWN_PX // 2 :: KNOWN_PX]
         return image, *box_targets(boxes, view.size_px, known)
 
@@ -124,7 +123,7 @@ class TileSheets(TileTask, SheetTask):
     def example(self, spot: Spot, rng: Generator) -> tuple[Image, ...]:
         plate, size_px = self.plates[spot.sheet], self.recipe.network["window_px"]
         slack = np.array((spot.x_px, spot.y_px)) - size_px / 2
-        view = View.random(size_px / 2 + slack * rng.uniform(0, 2), size_px, rng, upright=False, stray=0.1)
+        view = View.random(size_px / 2 + slack * rng.uniform(0, 2), size_px, rng, stray=0.1)
         outputs = [*self.classes, *filter(None, [self.recipe.detector.get("background")])]
         right = np.array([name == plate.labels.classes[0] for name in outputs], np.float32)
         return view.inputs(plate.image, self.reads, self.recipe.resolution_m, rng, mirrored=True), right

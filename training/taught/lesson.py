@@ -14,7 +14,7 @@ from ...engine.labels.labelled import LabelSet
 from ...engine.labels.marks import FALSE, Sheet
 from ...engine.labels.read import LabelSource, read_labels
 from ...engine.labels.sheets import cut_sheets, is_picture, open_labelled, picture_sheets
-from ...engine.values import counted
+from ...engine.values import counted, detector_name
 from ..networks.classifiers import Classifier
 from ..networks.contrast import LocalContrast
 from ..networks.kinds import new_network
@@ -61,7 +61,7 @@ def prepare_lesson(wish: Wish) -> Lesson:
         raise TrainingError(f"{labels.name} holds no examples to learn from; label or accept some.")
     base = _base(wish, labels)
     recipe = _recipe(wish, labels, base)
-    gives, name = recipe.detector["gives"], design.detector_name(wish.output.stem)
+    gives, name = recipe.detector["gives"], detector_name(wish.output.stem)
     pictures, placed = [*filter(is_picture, items)], [item for item in items if not is_picture(item)]
     if pictures and gives != "tiles":
         raise TrainingError("Whole pictures can teach only a detector of tiles; choose that kind, or place the labels.")

@@ -25,7 +25,7 @@ from .split import folds, held_out, label_count
 
 
 def teach(wish: Wish, work: Path | None, log: Log) -> Outcome:
-    """Writes the detector, and its card beside it. The same call resumes; a `work` folder of its own is removed at the end."""
+    """Writes the detector and its card. The same call resumes; without `work`, the checkpoint goes at the end."""
     output, card = wish.output, wish.output.with_suffix(".html")
     if output.suffix.lower() != ".onnx":
         raise TrainingError(f"{output.name} is not a detector's name; end it in .onnx.")
@@ -46,8 +46,8 @@ def teach(wish: Wish, work: Path | None, log: Log) -> Outcome:
     ):
         log(f"Fold {number} of {lesson.recipe.folds}")
         # A fold that chose the epoch or the calibration would flatter the score.
-        crossed.append(_score(_learn(lesson, *held_out(rest), folder, log), fold))
-    detector = _learn(lesson, training, held, folder, log)
+        crossed.append(_score(learn(lesson, *held_out(rest), folder, log), fold))
+    detector = learn(lesson, training, held, folder, log)
     reach_m = usual_reach_m(detector)
     cases = try_on(Session(detector), held)
     before = _score(lesson.base, held) if held and lesson.base and lesson.start and lesson.start.same_classes else None
@@ -73,7 +73,7 @@ def compare_baselines(wish: Wish) -> str:
     )
 
 
-def _learn(lesson: Lesson, training: Sequence[Sheet], held: Sequence[Sheet], work: Path, log: Log) -> Detector:
+def learn(lesson: Lesson, training: Sequence[Sheet], held: Sequence[Sheet], work: Path, log: Log) -> Detector:
     digest = hashlib.sha256((lesson.base.sha256 if lesson.base else "").encode())
     for sheet in training:
         shapes = [shape.wkb_hex for shape in (sheet.ground, *sheet.labels.shapes) if shape is not None]

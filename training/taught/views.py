@@ -58,10 +58,12 @@ class View:
     size_px: int
 
     @classmethod
-    def random(cls, xy_px: Image, size_px: int, rng: Generator, upright: bool, stray: float = 0.4) -> View:
-        angle = rng.integers(4) * math.pi / 2 if upright or rng.random() < 0.3 else rng.uniform(0, math.tau)
+    def random(cls, xy_px: Image, size_px: int, rng: Generator, upright_share: float = 0.3, stray: float = 0.4) -> View:
+        angle = rng.integers(4) * math.pi / 2 if rng.random() < upright_share else rng.uniform(0, math.tau)
         turn = np.array(((math.cos(angle), -math.sin(angle)), (math.sin(angle), math.cos(angle))))
-        linear = turn * (rng.choice((-1, 1)), 1) * log_uniform(rng, 0.82, 1.22) * np.exp(rng.normal(0, 0.04, 2))
+        linear = (
+            turn * (rng.choice((-1, 1)), 1) * math.exp(rng.triangular(-0.45, 0, 0.35)) * np.exp(rng.normal(0, 0.04, 2))
+        )
         middle = size_px * (0.5 + rng.uniform(-stray, stray, 2))
         return cls(np.column_stack((linear, middle - linear @ xy_px)), size_px)
 
@@ -71,6 +73,12 @@ class View:
 
     def places(self, xy_px: Image) -> Image:
         return xy_px @ self.matrix[:, :2].T + self.matrix[:, 2]
+
+    def boxes(self, bounds: Image) -> Image:
+        """Around the ellipse in each box, which stays tighter than its corners would when it turns."""
+        middles, halves = self.places((bounds[:, :2] + bounds[:, 2:]) / 2), (bounds[:, 2:] - bounds[:, :2]) / 2
+        halves = np.sqrt(halves**2 @ self.matrix[:, :2].T ** 2)
+        return np.hstack((middles - halves, middles + halves))
 
     def plane(self, plane: Image, smooth: bool = False, margin_px: int = 0, mirrored: bool = False) -> Image:
         """Beyond the plate lies no data, or if `mirrored` its reflection."""
@@ -108,7 +116,12 @@ def _toned(bands: Image, rng: Generator) -> Image:
             rng.normal(0, 0.04, (3, 1, 1)), dtype=np.float32
         )
     bands = np.sign(bands) * np.abs(bands) ** log_uniform(rng, 0.65, 1.5)
-    if rng.random() < 0.25:
+    if rng.random() < 0.12:  # as coarser imagery shows it
+        size, coarse = bands.shape[1], round(bands.shape[1] / rng.uniform(1.3, 3))
+        small = (cv2.resize(band, (coarse, coarse), interpolation=cv2.INTER_AREA) for band in bands)
+        method = cv2.INTER_NEAREST if rng.random() < 0.4 else cv2.INTER_LINEAR
+        bands = np.stack([cv2.resize(band, (size, size), interpolation=method) for band in small])
+    elif rng.random() < 0.25:
         sigma_px, sharpen = rng.uniform(0.4, 0.9), rng.random() < 0.5
         soft = np.stack([blur(band, sigma_px) for band in bands])
         bands = 1.6 * bands - 0.6 * soft if sharpen else soft

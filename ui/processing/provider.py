@@ -5,8 +5,8 @@ from __future__ import annotations
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from ...engine.detector import bundled_detectors
 from ...engine.resources import resource
+from ..library import installed_detectors
 from .rasters import Detect, Relief
 from .results import Export, Relink, Report
 
@@ -22,5 +22,5 @@ class Provider(QgsProcessingProvider):
         return QIcon(str(resource("icon")))
 
     def loadAlgorithms(self) -> None:
-        for algorithm in (*map(Detect, bundled_detectors()), Detect(), Relief(), Relink(), Export(), Report()):
+        for algorithm in (*map(Detect, installed_detectors()), Detect(), Relief(), Relink(), Export(), Report()):
             self.addAlgorithm(algorithm)

@@ -19,7 +19,7 @@ def test_relinking_follows_the_shafts_and_keeps_the_decision(result):
     decisions.decide([shafts[0]["uuid"], shafts[5]["uuid"]], "rejected", "Ada", True)
     beyond = 2 * xy_of(shafts)[-1] - xy_of(shafts)[-2]
     decisions.add("qanat_points", shapely.Point(beyond), "Ada")
-    assert relink_file(result) == 2
+    assert relink_file(result) == "The result has 2 qanat lines."
     now, along = first_line(result)
     assert (now["uuid"], now["status"], now["shaft_count"]) == (line["uuid"], "accepted", len(shafts) - 1)
     assert "manual" in (along[0]["origin"], along[-1]["origin"])
@@ -41,7 +41,7 @@ def test_a_line_drawn_by_hand_keeps_its_shape_and_takes_its_shafts(result, scene
 def test_a_deleted_line_stays_deleted(result, scene):
     delete(result, first_line(result)[0]["uuid"], "qanat_lines")
     run(scene, result)
-    assert relink_file(result) == len(read(result, "qanat_lines")) == 1
+    assert relink_file(result) == "The result has 1 qanat line." and len(read(result, "qanat_lines")) == 1
 
 
 def test_an_outline_follows_its_point_until_it_is_reshaped(scene, output):
