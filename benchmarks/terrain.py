@@ -81,7 +81,7 @@ def alarms(data: Path, files: str, detector: Detector) -> Alarms:
     area_km2, rows = 0.0, []
     for path in sorted(data.glob(files)):
         with detected(gdal.Open(str(path)), detector) as result:
-            area_km2 += compare(result, None).area_km2
+            area_km2 += compare(result, None).ground.area / 1e6
             rows += _polygons(result, detector)
     mounds, banks, plots = ([row["area_m2"] for row in rows if row["class"] == name] for name in CLASSES[:3])
     return Alarms(area_km2, len(mounds), sum(banks), sum(plots))

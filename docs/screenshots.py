@@ -59,20 +59,49 @@ def take_pictures(folder: Path) -> None:
     review.gallery.show()
     save(dock, "gallery", review.gallery)
     review.gallery.close()
-    for index, name in ((2, "check"), (3, "field")):
+    for index, name in ((2, "check"), (4, "field")):
         dock.tabs.setCurrentIndex(index)
         save(dock, name, dock)
 
-    earthworks = runpy.run_path(str(ROOT / "tests" / "earthworks.py"))
+    dock.tabs.setCurrentIndex(3)
+    train = dock.teach.train
+    dock.workspace.decide(dock.workspace.catalogue.pending_from(0.5), "accepted", True)
+    train.complete.setCurrentIndex(train.complete.findData("everywhere"))
+    train.name.setText("my qanats")
+    train.train_button.click()
+    while train.process is not None and len(train.curves.epochs) < 5:
+        QTest.qWait(100)
+    save(dock, "teach", dock)
+    train.cancel()
+
+    earthworks, landmarks = (runpy.run_path(str(ROOT / "tests" / name)) for name in ("earthworks.py", "landmarks.py"))
     terrain = earthworks["write_terrain"](folder / "generated_terrain.tif", earthworks["generate_heights"]())
+    detect_anew(dock, "relief", terrain)
+    save(dock, "terrain", window)
+    detect_anew(
+        dock, "beacon", landmarks["write_raster"](folder / "generated_film.tif", landmarks["draw_towers"](), 0.5)
+    )
+    save(dock, "beacons", window)
+    detect_anew(dock, "mining", landmarks["write_flight"](folder / "flight", landmarks["draw_works"]()))
+    dock.tabs.setCurrentIndex(1)
+    review.start("confident")
+    iface.mapCanvas().zoomToFullExtent()
+    save(dock, "photos", window)
+
+
+def detect_anew(dock: Any, detector: str, source: Path) -> None:
     QgsProject.instance().clear()
     dock.tabs.setCurrentIndex(0)
-    dock.detect.detector.setCurrentIndex(1)
-    QgsProject.instance().setCrs(iface.addRasterLayer(str(terrain), terrain.stem).crs())
-    dock.detect.run_button.click()
+    panel = dock.detect
+    panel.detector.setCurrentIndex(panel.detector.findData(detector))
+    if source.is_dir():
+        panel.from_folder.setChecked(True)
+        panel.folder.setFilePath(str(source))
+    else:
+        QgsProject.instance().setCrs(iface.addRasterLayer(str(source), source.stem).crs())
+    panel.run_button.click()
     pause(dock)
     iface.mapCanvas().zoomToFullExtent()
-    save(dock, "terrain", window)
 
 
 def main() -> None:

@@ -39,7 +39,7 @@ def evidence(points: Points, with_lines: bool) -> Array:
 
 
 def calibrated(columns: Array, layers: Sequence[Any]) -> Array:
-    """Each layer is a matrix whose last row is its bias; tanh lies between layers. Without layers, the first column stands."""
+    """Each layer is a matrix whose last row is its bias; tanh lies between. With none, the first column stands."""
     for number, layer in enumerate(map(np.array, layers)):
         columns = (np.tanh(columns) if number else columns) @ layer[:-1] + layer[-1]
     return expit(columns[:, 0])

@@ -12,7 +12,7 @@ import shapely
 from .detector import Detector
 from .errors import VectorError
 from .labels.layers import marks_of
-from .labels.marks import UNSURE, Marks
+from .labels.marks import FALSE, UNSURE, Marks, Sheet
 from .labels.read import LabelSource, read_labels
 from .labels.sheets import cut_sheets, is_picture, open_labelled, picture_sheets
 from .labels.trial import try_on
@@ -61,8 +61,12 @@ def compare_result(
     return gives, Case(found, marks, ground)
 
 
-def try_detector(detector: Detector, source: LabelSource, how: dict[str, Any], device: str = "auto") -> list[Case]:
-    """On the part that the labels' folders call the test, or else on all of them. `how` is for `Source`."""
+def try_detector(detector: Detector, source: LabelSource, how: dict[str, Any]) -> list[Case]:
+    return try_on(Session(detector), sheets_for(detector, source, how))
+
+
+def sheets_for(detector: Detector, source: LabelSource, how: dict[str, Any]) -> list[Sheet]:
+    """Of the part that the labels' folders call the test, or else of all of them. `how` is for `Source`."""
     items = read_labels(source).items
     items = [item for item in items if item.part == "test"] or items
     pictures, rasters = [*filter(is_picture, items)], [item for item in items if not is_picture(item)]
@@ -71,9 +75,8 @@ def try_detector(detector: Detector, source: LabelSource, how: dict[str, Any], d
     opened = [
         open_labelled(item, how | {"reads": detector.reads, "as_pictures": bool(detector.foreign)}) for item in rasters
     ]
-    if any(each.complete.is_empty for each in opened) and not any((item.marks.confidence == 0).any() for item in items):
+    if any(each.complete.is_empty for each in opened) and not any(FALSE in item.marks.confidence for item in items):
         raise VectorError("Nothing says where labelling is complete, so no detection could be false; give that area.")
-    sheets = picture_sheets(pictures, detector) + cut_sheets(
+    return picture_sheets(pictures, detector) + cut_sheets(
         opened, detector, detector.feature_size_m / 2, detector.halo_px
     )
-    return try_on(Session(detector, device), sheets)

@@ -12,6 +12,7 @@ from .resources import ROOT
 # Loads the package from its folder, whatever that is called and whatever lies beside it.
 _LAUNCH = """
 import importlib.util, runpy, sys
+del sys.path[0]
 folder = sys.argv.pop(1)
 spec = importlib.util.spec_from_file_location("vestigia", folder + "/__init__.py", submodule_search_locations=[folder])
 sys.modules["vestigia"] = importlib.util.module_from_spec(spec)

@@ -94,7 +94,8 @@ def read_box_table(path: Path, pictures: Pictures) -> list[Labelled] | None:
     table = read_table(path, lambda header: {"file", *_CORNERS} <= _columns(header).keys())
     if table is None:
         return None
-    columns, boxes, sizes = _columns(table.header), defaultdict(list), {}
+    boxes: dict[Path, list[Box]] = defaultdict(list)
+    columns, sizes = _columns(table.header), {}
     if twice := [name for name, places in columns.items() if len(places) > 1]:
         raise VectorError(f"{path.name} has more than one column for {twice[0]}; keep one.")
     for where, cells in table.rows():

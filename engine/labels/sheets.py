@@ -29,6 +29,7 @@ from .marks import FALSE, REAL, UNSURE, Marks, Sheet
 from .windows import window_sheets
 
 MOST_PIXELS = 120e6
+ASSUMED_PIXEL_M = 1  # of pictures without a scale
 
 _LARGEST_SHEET_PX = 512
 _FEWEST_SHEETS = 20
@@ -51,14 +52,14 @@ def is_picture(item: Labelled) -> bool:
     return len(item.marks) == 1 and item.marks.shapes[0] is None
 
 
-def open_labelled(item: Labelled, reading: dict[str, Any], assumed_pixel_m: float = 1) -> Opened:
+def open_labelled(item: Labelled, reading: dict[str, Any]) -> Opened:
     """`reading` goes to `Source`. Its pixel size serves only rasters that have none."""
     reading = reading | {name: value for name, value in item.reading.items() if value and name != "reads"}
+    pixel_m, assumed = reading.pop("pixel_size_m", None), False
     try:
-        source, assumed = Source(item.uris, **reading | {"pixel_size_m": None}), False
+        source = Source(item.uris, None, **reading)
     except UnknownScaleError:
-        assumed = not reading.get("pixel_size_m")
-        source = Source(item.uris, **reading | {"pixel_size_m": reading.get("pixel_size_m") or assumed_pixel_m})
+        source, assumed = Source(item.uris, pixel_m or ASSUMED_PIXEL_M, **reading), not pixel_m
     shapes, complete = item.marks.shapes, source.footprint if item.complete is True else shapely.Polygon()
     if item.space is None:
         shapes = shapely.transform(shapes, source.parts[0].raster.to_space)
@@ -76,8 +77,8 @@ def open_labelled(item: Labelled, reading: dict[str, Any], assumed_pixel_m: floa
 
 def as_areas(marks: Marks, detector: Detector, radius_m: float) -> Marks:
     """Points and lines are widened by `radius_m`, which for boxes makes a point a square."""
-    is_area = shapely.get_dimensions(marks.shapes) == 2
-    shapes = np.where(is_area, marks.shapes, shapely.buffer(np.where(is_area, None, marks.shapes), radius_m))
+    shapes, is_thin = marks.shapes.copy(), shapely.get_dimensions(marks.shapes) < 2
+    shapes[is_thin] = shapely.buffer(shapes[is_thin], radius_m)
     classes = np.where(marks.classes == "", detector.classes[0], marks.classes)
     if len(detector.classes) == 1 and len(set(classes[marks.confidence == REAL])) == 1:
         classes[:] = detector.classes[0]

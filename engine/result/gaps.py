@@ -46,7 +46,8 @@ def mark_gaps(result: Result, run: Row, gaps: Sequence[Gap], towers: Sequence[Ro
     stale = {
         key for key, row in old.items() if row["origin"] == "model" and has_linked_shape(row) and not holds_work(row)
     }
-    added, updated, first_fid = [], [], table.next_fid()
+    added: list[Row] = []
+    updated, first_fid = [], table.next_fid()
     for gap in gaps:
         start, end = (towers[index] for index in gap.towers)
         key = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{start['uuid']} {end['uuid']} {gap.number}"))

@@ -13,7 +13,7 @@ import shapely
 
 from ..geo import wgs84
 from ..values import Array
-from .features import changes, renewal, site_code
+from .features import centres, changes, geometries, renewal, site_code
 from .file import Result
 from .schema import OBSERVATIONS, classes_of, share_names, unplaced_photos_layout
 from .table import Row
@@ -35,7 +35,8 @@ def merge_photos(result: Result, run: Row, photos: Sequence[Classified]) -> int:
     seen = {row["feature_uuid"] for row in observations.rows(["feature_uuid"], detector=run["detector"])}
     placed = [photo for photo in photos if photo.position]
     places = wgs84().to(result.space, np.array([photo.position for photo in placed]).reshape(-1, 2))
-    added, updated, first_fid = [], [], table.next_fid()
+    added: list[Row] = []
+    updated, first_fid = [], table.next_fid()
     for key, photo, place in zip(_keys(placed), placed, shapely.points(places), strict=True):
         values = _values(run, photo)
         if key in features:
@@ -50,9 +51,8 @@ def merge_photos(result: Result, run: Row, photos: Sequence[Classified]) -> int:
     table.insert(added)
     source = {name: run[name] for name in ("detector", "source_id", "run_id")}
     observations.insert(
-        source | {"feature_uuid": row["uuid"], "confidence": row["confidence"], "x": xy.x, "y": xy.y}
-        for row in added
-        for xy in [row["geometry"]]
+        source | {"feature_uuid": row["uuid"], "confidence": row["confidence"], "x": x, "y": y}
+        for row, (x, y) in zip(added, centres(geometries(added)), strict=True)
     )
     _list_unplaced(result, run, photos)
     return len(added)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,25 +26,26 @@ from ..workers import core_count, each_finished, worker_count
 
 Picture = Callable[[], Array]
 
+SIDE_PX = 96
+
 _LAYERS = 12
-_SIDE_PX = 96
 _MOST_VIEWS = 6000  # beyond this, fewer flips and rotations are averaged
 
 
 def pictures_of(result: Result, rows: Sequence[Row], detector: Detector) -> list[Picture]:
     """For each feature, a way to read the detector's input around it later, in any thread."""
     runs = {run["run_id"]: run for run in result.rows(RUNS)}
-    half = (detector.window_px or max(_SIDE_PX, 2 * detector.alignment_px)) // 2
-    window, pictures = Window(0, 0, 0, 0).grown(half), {}
+    half = (detector.window_px or max(SIDE_PX, 2 * detector.alignment_px)) // 2
+    window, pictures = Window(0, 0, 0, 0).grown(half), dict[int, Picture]()
     for run_id in {row["run_id"] for row in rows}:
         run, own = runs[run_id], [index for index, row in enumerate(rows) if row["run_id"] == run_id]
         if is_on_photos(run):
-            pictures |= {index: lambda index=index: _middle(rows[index]["picture"], detector) for index in own}
+            pictures |= {index: partial(_middle, rows[index]["picture"], detector) for index in own}
             continue
         source = open_as_read(run, detector.reads)
         xy = correction(result, run["source_id"], inverse=True)(centres(geometries(rows)[own]))
         for index, (x, y) in zip(own, result.space.to(source.metric, xy).tolist(), strict=True):
-            pictures[index] = lambda source=source, x=x, y=y: source.read(window, detector.resolution_m, (x, y))  # type: ignore[misc]
+            pictures[index] = partial(source.read, window, detector.resolution_m, (x, y))
     return [pictures[index] for index in range(len(rows))]
 
 

@@ -10,15 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import expit, logit
+from scipy.special import expit, log_expit, logit
 
 from ..values import Array
 
 KEPT_RECALL = 0.9
 
 _FOLDS = 10
-_VARIANCE, _BIAS_VARIANCE, _WIDTH = 9.0, 1.0, 1.0
-_SURE = 0.9  # the share of resamplings in which a gain must hold
+_VARIANCE, _WIDTH = 16.0, 2.0
+_BIAS_VARIANCE, _SLOPE_VARIANCE = 4.0, 0.15
+_LEAST_LOG_EVIDENCE = 1.0  # by which the network's features must explain the decisions better than the score alone
 
 
 @dataclass(frozen=True)
@@ -40,38 +41,44 @@ class Learner:
         spread = roots.std(axis=0)
         scaled = (roots - roots.mean(axis=0)) / (spread + 0.2 * spread.mean() + 1e-9)
         distances = cdist(scaled, scaled[: len(real)], "sqeuclidean")
-        alike = _VARIANCE * np.exp(-distances / (_WIDTH * np.median(distances) + 1e-9)) + _BIAS_VARIANCE
-        self._kernel = alike * (groups[:, None] == groups[: len(real)])
         self._odds, self._real = logit(confidence.clip(0.01, 0.99)), real
+        same = groups[:, None] == groups[: len(real)]
+        alike = _VARIANCE * np.exp(-distances / (_WIDTH * np.median(distances) + 1e-9))
+        recalibration = _BIAS_VARIANCE + _SLOPE_VARIANCE * np.outer(self._odds, self._odds[: len(real)])
+        self._plain, self._kernel = same * (recalibration + alike.mean()), same * (recalibration + alike)
 
     def confidence(self) -> Array:
-        return expit(self._fitted(np.arange(len(self._real))))
+        return expit(self._fitted(self._kernel, np.arange(len(self._real)))[0])
 
     def gain(self) -> Gain:
+        """Cross-validation on so few is easily lucky, so a gain also needs the evidence on its side."""
         real, count = self._real, len(self._real)
         fold = np.empty(count, int)
         fold[np.argsort(real, kind="stable")] = np.arange(count) % _FOLDS
         before, after = self._odds[:count], np.empty(count)
         for number in np.unique(fold):
-            after[fold == number] = self._fitted(np.flatnonzero(fold != number))[:count][fold == number]
-        orders = [(np.sign(odds[real, None] - odds[~real]) + 1) / 2 for odds in (before, after)]
-        rng = np.random.default_rng(0)
-        of_real, of_false = (rng.dirichlet(np.ones(size), 500) for size in orders[0].shape)
-        holds = ((of_real @ (orders[1] - orders[0]) * of_false).sum(axis=1) > 0).mean()
-        false = [false_to_review(odds, real) for odds in (before, after)]
-        return Gain(orders[0].mean(), orders[1].mean(), false[0], false[1], bool(holds >= _SURE))
+            after[fold == number] = self._fitted(self._kernel[:count], np.flatnonzero(fold != number))[0][
+                fold == number
+            ]
+        ordered = [float(np.sign(odds[real, None] - odds[~real]).mean() + 1) / 2 for odds in (before, after)]
+        without, with_features = (self._fitted(k[:count], np.arange(count))[1] for k in (self._plain, self._kernel))
+        is_real = ordered[1] > ordered[0] and with_features - without > _LEAST_LOG_EVIDENCE
+        return Gain(ordered[0], ordered[1], false_to_review(before, real), false_to_review(after, real), is_real)
 
-    def _fitted(self, taught: Array) -> Array:
-        """Every feature's log odds, by Newton's method on the decisions `taught`."""
-        kernel, prior, weights = self._kernel[np.ix_(taught, taught)], self._odds[taught], np.zeros(len(taught))
-        for _ in range(12):
-            shift = kernel @ weights
+    def _fitted(self, kernel: Array, taught: Array) -> tuple[Array, float]:
+        """Log odds for each row of `kernel`, and the log evidence, by Laplace's method on the decisions `taught`."""
+        own, prior, real = kernel[np.ix_(taught, taught)], self._odds[taught], self._real[taught]
+        weights, identity = np.zeros(len(taught)), np.eye(len(taught))
+        for damping in (0.1, 0.2, 0.3, 0.5, 0.5, 0.7, 1, 1, 1, 1, 1, 1):  # full steps overshoot from a sure prior
+            shift = own @ weights
             share = expit(prior + shift)
             slope = share * (1 - share)
-            weights = np.linalg.solve(
-                np.eye(len(taught)) + slope[:, None] * kernel, slope * shift + self._real[taught] - share
+            weights += damping * (
+                np.linalg.solve(identity + slope[:, None] * own, slope * shift + real - share) - weights
             )
-        return self._odds + self._kernel[:, taught] @ weights
+        fit = log_expit(np.where(real, 1, -1) * (prior + own @ weights)).sum() - weights @ own @ weights / 2
+        evidence = fit - np.linalg.slogdet(identity + slope[:, None] * own)[1] / 2
+        return self._odds[: len(kernel)] + kernel[:, taught] @ weights, float(evidence)
 
 
 def false_to_review(scores: Array, real: Array) -> int:

@@ -76,6 +76,7 @@ def test_tolerance_forgives_a_shift_for_f1_but_not_for_iou():
 
 @given(st.lists(st.tuples(*[st.sampled_from("abc")] * 2), min_size=1))
 def test_the_confusion_matrix_equals_scikit_learn_s(pairs):
+    pairs = [*pairs, ("a", "b")]
     ours, (true, found) = confusion(pairs), zip(*pairs, strict=True)
     assert ours["matrix"] == metrics.confusion_matrix(true, found, labels=ours["classes"]).tolist()
     assert ours["accuracy"] == pytest.approx(metrics.accuracy_score(true, found))

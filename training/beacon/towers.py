@@ -80,7 +80,7 @@ def draw_tanks(canvas: Canvas) -> None:
     if count[0] * count[1] > 1:
         tone = rng.uniform(-0.8, 1.3)
     tall, cone, rim = min(rng.uniform(0.4, 2.2) * half, 24), rng.uniform(0, 0.4), rng.random() < 0.2
-    for x, y in lattice(canvas, *count, half * rng.uniform(2.2, 3.4), rng.uniform(0, math.pi)).tolist():
+    for x, y in lattice(canvas, count[0], count[1], half * rng.uniform(2.2, 3.4), rng.uniform(0, math.pi)).tolist():
         if stamp := canvas.stamp(x, y, half + 2, 0):
             inside = half - np.hypot(stamp.along, stamp.across)
             canvas.cover(stamp.window, ramp(inside + 0.5), canvas.albedo_at(x, y) * math.exp(tone))

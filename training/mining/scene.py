@@ -31,7 +31,8 @@ def random_scene(patch: Patch, resolution_m: float, rng: Generator, empty_share:
     number = NONE if rng.random() < empty_share else int(rng.integers(NONE))
     canvas = Canvas(reflectance(patch.grey, rng, rng.uniform(0.14, 0.32)), 1, rng)
     if number == NONE:  # one at most, since two would cross
-        if look_alike := rng.choice((None, draw_boundary, draw_ploughing, draw_roads), p=(0.3, 0.25, 0.2, 0.25)):  # type: ignore[arg-type]
+        look_alikes = (None, draw_boundary, draw_ploughing, draw_roads)
+        if look_alike := look_alikes[rng.choice(4, p=(0.3, 0.25, 0.2, 0.25))]:
             look_alike(canvas, pixel_m)
     elif number != MINE and rng.random() < 0.08:
         draw_ploughing(canvas, pixel_m)

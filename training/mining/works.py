@@ -52,7 +52,7 @@ def draw_mine(canvas: Canvas, pixel_m: float) -> Image:
 def draw_channel(canvas: Canvas, pixel_m: float) -> Image:
     """A narrow cut along a contour, with its spoil banked on the lower side."""
     rng = canvas.rng
-    across = _winding(canvas, *(canvas.size_m * rng.uniform(0.16, 0.84, 2)), rng.uniform(0, math.tau), 1)[1]
+    across = _winding(canvas, canvas.size_m * rng.uniform(0.16, 0.84, 2), rng.uniform(0, math.tau), 1)[1]
     half = max(log_uniform(rng, 0.9, 3) / 2 / pixel_m, 0.8)
     cut = ramp(half + 0.6 - np.abs(across)) * _wear(canvas, 0.2)
     bank_half = rng.uniform(1, 2) * max(half, 1)
@@ -91,7 +91,7 @@ def draw_roads(canvas: Canvas, pixel_m: float, beside_others: bool = False) -> N
 def draw_ploughing(canvas: Canvas, pixel_m: float) -> None:
     """Plough ridges, vines and terraces: furrows that stay the same distance apart."""
     rng, size = canvas.rng, canvas.size_m
-    along, across = _winding(canvas, *(size * rng.uniform(0.3, 0.7, 2)), rng.uniform(0, math.tau), rng.random() ** 2)
+    along, across = _winding(canvas, size * rng.uniform(0.3, 0.7, 2), rng.uniform(0, math.tau), rng.random() ** 2)
     pitch = min(max(log_uniform(rng, 1.5, 14) / pixel_m, 3.5), 0.19 * size)
     lumps = smooth_noise(rng, size, rng.uniform(18, 50))
     aside = np.abs((across / pitch + min(rng.uniform(0, 2) / pitch, 0.15) * lumps) % 1 - 0.5)
@@ -109,7 +109,7 @@ def draw_boundary(canvas: Canvas, pixel_m: float) -> None:
     """A hedge, a footpath, a stream bed or the edge of a field."""
     rng = canvas.rng
     kind = rng.integers(4)
-    across = _winding(canvas, *(canvas.size_m * rng.uniform(0.1, 0.9, 2)), rng.uniform(0, math.tau), rng.random())[1]
+    across = _winding(canvas, canvas.size_m * rng.uniform(0.1, 0.9, 2), rng.uniform(0, math.tau), rng.random())[1]
     if kind == 0:
         _grow(canvas, ramp(rng.uniform(1, 3) - np.abs(across)), pixel_m, 0.3)
     elif kind == 1:
@@ -129,9 +129,9 @@ def _axes(canvas: Canvas, x: float, y: float, heading: float) -> tuple[Image, Im
     return frame(canvas.size_m, float(x), float(y), 9 * canvas.size_m, heading)[1:]
 
 
-def _winding(canvas: Canvas, x: float, y: float, heading: float, bends: float) -> tuple[Image, Image]:
+def _winding(canvas: Canvas, place: Image, heading: float, bends: float) -> tuple[Image, Image]:
     """Distances along and across a curve through a place."""
-    along, across = _axes(canvas, x, y, heading)
+    along, across = _axes(canvas, place[0], place[1], heading)
     steps = np.linspace(-1.5, 1.5, 200) * canvas.size_m
     offset = _swerves(canvas.rng, steps, canvas.size_m) * bends * canvas.rng.uniform(0, 1)
     slope = np.gradient(offset, steps)
@@ -167,8 +167,8 @@ def _lay(canvas: Canvas, pixel_m: float, tracks: list[tuple[float, float, float,
     tone = rng.uniform(0.4, 1) * (1 if rng.random() < 0.85 else -1)
     usual_m, surface, bed = log_uniform(rng, 2.6, 8), np.zeros_like(canvas.keep), np.zeros_like(canvas.keep)
     for x, y, heading, starts in tracks:
-        along, across = _winding(canvas, x, y, heading, bends * rng.random())
-        half = max(usual_m * log_uniform(rng, 0.75, 1.3) / 2 / pixel_m, 2)
+        along, across = _winding(canvas, np.array((x, y)), heading, bends * rng.random())
+        half: float | Image = max(usual_m * log_uniform(rng, 0.75, 1.3) / 2 / pixel_m, 2)
         if starts:
             half = half * (1 + rng.uniform(0, 1) * np.exp(-np.abs(along) / (2 * half)))
         inside = half - np.abs(across) + rng.uniform(0, 0.6) * smooth_noise(rng, canvas.size_m, 6)

@@ -56,10 +56,13 @@ class Fcos(Network):
         low_levels: bool = True,
         deformable: bool = False,
         centreness: bool = True,
+        largest_px: int = 256,
     ) -> None:
+        """Levels for boxes beyond `largest_px` give none: on small scenes they learn nothing, and then guess."""
         super().__init__(local_contrast(reads))
         self.ranges, self.centreness = LOW_RANGES if low_levels else PLAIN_RANGES, centreness
         width, finest, coarsest = widths[1], min(self.ranges), max(self.ranges)
+        self.last_level = max(level for level, (least_px, _) in self.ranges.items() if least_px < largest_px)
         self.alignment_px = 2**coarsest
         reach_px = CONTRAST_REACH_PX + _BACKBONE_REACH_PX + 2 * 2**coarsest + deformable * _FURTHEST_OFFSET * (8 + 16)
         self.halo_px = math.ceil(reach_px / self.alignment_px) * self.alignment_px
@@ -98,4 +101,6 @@ class Fcos(Network):
         place, scores = output[:, :2], output[:, 8:].sigmoid()
         if self.centreness:
             scores = (scores * output[:, 7:8].sigmoid()).sqrt()
+        if self.last_level < max(self.ranges):
+            scores = scores * (output[:, 2:3] <= self.last_level)
         return torch.cat((place - output[:, 3:5], place + output[:, 5:7], scores), 1)

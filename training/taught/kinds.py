@@ -81,9 +81,8 @@ class RegionSheets(PointSheets):
         plate, view, image = self.look(spot, rng)
         cells, numbers = view.size_px // CELL_PX, np.arange(1, len(self.classes) + 2)[:, None, None]
         pixels = view.plane(self._class_planes[spot.sheet]) == numbers
-        shares = (
-            sum(pixels[:, row::CELL_PX, column::CELL_PX].astype(np.float32) for row, column in np.ndindex(2, 2)) / 4
-        )
+        corners = [pixels[:, row::CELL_PX, column::CELL_PX] for row, column in np.ndindex(CELL_PX, CELL_PX)]
+        shares = np.mean(corners, axis=0, dtype=np.float32)
         has_heat = marks_points("regions", self.classes[0], self.reads) and self._labelled[0]
         return image, self.heat(plate, view) if has_heat else np.zeros((3, cells, cells), np.float32), shares
 

@@ -13,7 +13,7 @@ from ...engine.errors import TrainingError
 from ...engine.labels.labelled import LabelSet
 from ...engine.labels.marks import FALSE, Sheet
 from ...engine.labels.read import LabelSource, read_labels
-from ...engine.labels.sheets import cut_sheets, is_picture, open_labelled, picture_sheets
+from ...engine.labels.sheets import ASSUMED_PIXEL_M, cut_sheets, is_picture, open_labelled, picture_sheets
 from ...engine.values import counted, detector_name
 from ..networks.classifiers import Classifier
 from ..networks.contrast import LocalContrast
@@ -77,7 +77,8 @@ def prepare_lesson(wish: Wish) -> Lesson:
 
     classes, background = design.classes_in(items, gives, base.classes[0] if base else name.removesuffix("s") or name)
     same_classes = base is not None and {*classes, background} <= {*base.outputs, ""}
-    values = design.new_description(name, classes) | {"reads": reads, "classes": classes, "background": background}
+    values = design.new_description(name, classes)
+    values |= {"reads": reads, "classes": classes, "background": background}
     radius_m = wish.radius_m or (
         base.feature_size_m / 2 if base else design.usual_radius_m(rasters, gives) if rasters else 0
     )
@@ -89,7 +90,9 @@ def prepare_lesson(wish: Wish) -> Lesson:
     elif rasters:
         values |= design.scale_of(rasters, gives, radius_m)
     else:
-        values |= design.scale_of_pictures(pictures, recipe.network["window_px"], wish.reading.get("pixel_size_m") or 1)
+        values |= design.scale_of_pictures(
+            pictures, recipe.network["window_px"], wish.reading.get("pixel_size_m") or ASSUMED_PIXEL_M
+        )
     values |= recipe.detector
     if gives == "regions" and not same_classes:
         values["smallest_m2"] = [recipe.smallest_px * values["resolution_m"] ** 2] * len(classes)

@@ -47,7 +47,8 @@ class Start:
 
 def detector_of(recipe: Recipe, network: Network) -> Detector:
     """What the finished file will say of itself, before it is calibrated."""
-    return Detector(Path(recipe.detector["name"]), "", **{"calibration": []} | recipe.detector | network.geometry)
+    values: dict[str, Any] = {"calibration": []} | recipe.detector | network.geometry
+    return Detector(Path(values["name"]), "", **values)
 
 
 class _TorchSession(Session):

@@ -15,7 +15,11 @@ from vestigia.engine.result.correction import correct
 from vestigia.engine.review.decisions import Decisions
 
 BOXES = [("kiln", [10, 20, 30, 60]), ("burial_mound", [100, 5, 150, 45])]
-CSV = "filename,width,height,class,xmin,ymin,xmax,ymax\na.png,200,100,Kiln,10,20,30,60\na.png,200,100,Burial mound,100,5,150,45\nb.png,,,,,,,\n"
+CSV = """filename,width,height,class,xmin,ymin,xmax,ymax
+a.png,200,100,Kiln,10,20,30,60
+a.png,200,100,Burial mound,100,5,150,45
+b.png,,,,,,,
+"""
 VOC = "<annotation><size><width>200</width><height>100</height></size>{}</annotation>"
 VOC_BOX = (
     "<object><name>{}</name><bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object>"
