@@ -62,7 +62,11 @@ def wait_while(busy: Callable[[], Any]) -> float:
 def by_dock(dock: Any, detector: str, raster: Path, output: Path) -> None:
     QgsProject.instance().clear()
     dock.detect.detector.setCurrentText(load_detector(detector).title)
-    dock.detect.raster.setLayer(QgsProject.instance().addMapLayer(QgsRasterLayer(str(raster))))
+    dock.detect.from_folder.setChecked(raster.is_dir())
+    if raster.is_dir():
+        dock.detect.folder.setFilePath(str(raster))
+    else:
+        dock.detect.raster.setLayer(QgsProject.instance().addMapLayer(QgsRasterLayer(str(raster))))
     dock.detect.output.setFilePath(str(output))
     dock.detect.run_button.click()
     wait_while(lambda: dock.workspace.jobs.running)
@@ -70,7 +74,7 @@ def by_dock(dock: Any, detector: str, raster: Path, output: Path) -> None:
 
 def by_processing(name: str, raster: Path, output: Path) -> None:
     algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"vestigia:{name}")
-    parameters = {"INPUT": str(raster), "OUTPUT": str(output)}
+    parameters = {"FOLDER" if raster.is_dir() else "INPUT": str(raster), "OUTPUT": str(output)}
     algorithm.run(parameters, QgsProcessingContext(), QgsProcessingFeedback(), catchExceptions=False)
 
 
@@ -79,19 +83,26 @@ def by_command(words: list[str], raster: Path, output: Path) -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)  # nosec B603
 
 
-def detection_table(dock: Any, detector: Detector, rasters: dict[int, Path], pixel_m: float) -> None:
-    """`rasters` are keyed by their pixels. Each time comes with its speed as a share of the bare session's."""
-    session, block = Session(detector), np.random.default_rng(0).random((1024, 1024), np.float32)
-    bare_px_per_s = block.size / np.median([seconds(partial(session.run, block)) for _ in range(30)])
+def three_ways(dock: Any, detector: Detector, source: Path) -> list[float]:
+    """Seconds through the dock, Processing and the command line."""
     ways: tuple[Any, ...] = (
         partial(by_dock, dock, detector.name),
         partial(by_processing, f"detect_{detector.name}"),
         partial(by_command, ["detect", "--detector", detector.name]),
     )
+    return [seconds(partial(way, source, source.with_suffix(f".{n}.gpkg"))) for n, way in enumerate(ways)]
+
+
+def detection_table(dock: Any, detector: Detector, rasters: dict[int, Path], pixel_m: float) -> None:
+    """`rasters` are keyed by their pixels. Each time comes with its speed as a share of the bare session's."""
+    session, block = Session(detector), np.random.default_rng(0).random((1024, 1024), np.float32)
+    windows = list(block.reshape(-1, detector.window_px or 1024, detector.window_px or 1024))
+    run = partial(session.run_windows, windows, False) if detector.window_px else partial(session.run, block)
+    bare_px_per_s = block.size / np.median([seconds(run) for _ in range(30)])
     rows = []
     for count, raster in rasters.items():
         bare_s = count * (pixel_m / detector.resolution_m) ** 2 / bare_px_per_s
-        times = [seconds(partial(way, raster, raster.with_suffix(f".{n}.gpkg"))) for n, way in enumerate(ways)]
+        times = three_ways(dock, detector, raster)
         rows.append([f"{count / 1e6:g} Mpx", *(f"{each:.1f} s ({bare_s / each:.0%})" for each in times)])
     print(f"The bare session: {bare_px_per_s / 1e6:.0f} Mpx/s")
     print_table(["Detection", "Dock", "Processing", "Command line"], rows)

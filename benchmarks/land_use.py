@@ -24,8 +24,8 @@ def main(data: Path, work: Path) -> None:
     taught, scored = (LabelSource(str(data / "own_labels/land_use" / part)) for part in ("train", "test"))
     lessons = [prepare_lesson(Wish(labels, work, recipe=load_recipe("paper_lbp"))) for labels in (taught, scored)]
     results = baselines(lessons[0].recipe, *(lesson.sheets for lesson in lessons))
-    for name in ("tiles", "tiles_pretrained", "paper_cnn"):
-        if not (path := work / f"{name}.onnx").exists():
+    for name, stem in (("tiles", "land_use"), ("tiles_pretrained", "pretrained"), ("paper_cnn", "cnn")):
+        if not (path := work / f"{stem}.onnx").exists():
             teach(Wish(taught, path, recipe=load_recipe(name)), None, lambda news: print(news, file=sys.stderr))
         results[name] = figures("tiles", try_detector(load_detector(path), scored, {}), 0)
         print(name, results[name]["right"], file=sys.stderr)

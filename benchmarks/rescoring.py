@@ -1,11 +1,15 @@
 """What 50 decisions save, on real detections whose labels stand in for the reviewer.
 
-./run exec python -m vestigia.benchmarks.rescoring DETECTOR LABELS [RADIUS_M]
+./run exec python -m vestigia.benchmarks.rescoring DATA WORK
+
+WORK holds the detectors that the benchmark `taught` made.
 """
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from functools import partial
 from statistics import fmean
 
@@ -13,7 +17,9 @@ import numpy as np
 
 from ..engine.detector import Detector, load_detector
 from ..engine.evaluate import sheets_for
-from ..engine.labels.marks import Sheet
+from ..engine.labels.marks import Marks, Sheet
+from ..engine.labels.labelled import Labelled
+from ..engine.labels.sheets import cut_sheets, open_labelled
 from ..engine.labels.read import LabelSource
 from ..engine.labels.trial import try_on
 from ..engine.review.embedding import SIDE_PX, embed
@@ -36,9 +42,11 @@ def _around(sheet: Sheet, detector: Detector, xy_m: Array) -> Array:
     return np.reshape(bands, (*detector.bands, SIDE_PX, SIDE_PX))
 
 
-def candidates(detector: Detector, labels: str, radius_m: float) -> tuple[Array, Array, Array]:
+def candidates(detector: Detector, labels: Path, radius_m: float, empty: Sequence[Path] = ()) -> tuple[Array, Array, Array]:
     """The features, confidence and truth of every stored detection that the labels can judge."""
-    sheets = sheets_for(detector, LabelSource(labels), {})
+    sheets = sheets_for(detector, LabelSource(str(labels)), {})
+    bare = [open_labelled(Labelled([str(path)], Marks.of()), {"reads": detector.reads}) for path in empty]
+    sheets += cut_sheets(bare, detector, 0, detector.halo_px)
     pictures, confidence, real = [], [], []
     for sheet, case in zip(sheets, try_on(Session(detector), sheets), strict=True):
         case = case.from_confidence(STORED_CONFIDENCE)
@@ -59,19 +67,24 @@ def trial(features: Array, confidence: Array, real: Array, order: Array) -> tupl
     return before, false_to_review(learner.confidence()[DECISIONS:], real[DECISIONS:]), True
 
 
-def main(detector: Detector, labels: str, radius_m: float) -> None:
-    features, confidence, real = candidates(detector, labels, radius_m)
-    rng, rows = np.random.default_rng(0), []
-    orders = {
-        "Most uncertain first": [np.argsort(np.abs(confidence - 0.5))],
-        f"At random, {_DRAWS} draws": [rng.permutation(len(real)) for _ in range(_DRAWS)],
+def main(data: Path, work: Path) -> None:
+    own, ground = data / "own_labels", sorted(data.glob("qanat/ground/test/*.tif"))
+    others = [*sorted(own.glob("trees/test/*.tif")), *sorted(own.glob("land_use/test/*/*.jpg"))]
+    sets = {
+        "Qanats, with empty CORONA ground": (load_detector("qanat"), data / "qanat/test", 12, ground),
+        "Turbines, with other landscapes": (load_detector(work / "turbines.onnx"), own / "turbines/test", 0, others),
+        "Trees": (load_detector(work / "trees.onnx"), own / "trees/test", 6, []),
     }
-    for name, each in orders.items():
-        before, after, applied = map(fmean, zip(*(trial(features, confidence, real, o) for o in each), strict=True))
-        rows.append((name, f"{before:.0f}", f"{after:.0f}", f"{applied:.0%}"))
-    print(f"{real.sum()} real and {(~real).sum()} false detections")
-    print_table(("Decisions", "False before", "False after", "Applied"), rows)
+    rng, rows = np.random.default_rng(0), []
+    for name, arguments in sets.items():
+        features, confidence, real = candidates(*arguments)
+        uncertain = trial(features, confidence, real, np.argsort(np.abs(confidence - 0.5)))
+        at_random = [trial(features, confidence, real, rng.permutation(len(real))) for _ in range(_DRAWS)]
+        before, after, applied = map(fmean, zip(*at_random, strict=True))
+        counts = (real.sum(), (~real).sum(), f"{uncertain[0]} to {uncertain[1]}", f"{before:.1f} to {after:.1f}")
+        rows.append((name, *counts, f"{applied:.0%}"))
+    print_table(("Detections", "Real", "False", "Most uncertain first", f"At random, {_DRAWS} draws", "Applied"), rows)
 
 
 if __name__ == "__main__":
-    main(load_detector(sys.argv[1]), sys.argv[2], float((sys.argv[3:] or ["6"])[0]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

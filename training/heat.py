@@ -11,15 +11,17 @@ from torch.nn import functional
 from ..engine.values import CELL_PX
 from .noise import Image
 
+SPREAD = 0.2  # of a peak, in diameters
 
-def heat_targets(size_px: int, xy_px: Image, diameter_px: Image, visible: Image) -> Image:
+
+def heat_targets(size_px: int, xy_px: Image, diameter_px: Image, visible: Image, spread: float = SPREAD) -> Image:
     """Three planes: heat, the weight of each cell in the loss, and log diameter in pixels."""
     size = size_px // CELL_PX
     planes = np.zeros((3, size, size), np.float32)
     heat, weight, log_diameter = planes
     weight += 1
     for (x, y), diameter, shows in zip(xy_px / CELL_PX, diameter_px, visible, strict=True):
-        sigma = min(max(0.2 * diameter / CELL_PX, 0.7), 1.4)
+        sigma = min(max(spread * diameter / CELL_PX, 0.7), 1.4)
         reach = math.ceil(3 * sigma)
         rows, columns = (slice(*np.clip((int(at) - reach, int(at) + reach + 1), 0, size)) for at in (y, x))
         row, column = np.ogrid[rows, columns]

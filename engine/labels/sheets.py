@@ -116,7 +116,7 @@ def cut_sheets(
             break
         if sheet := _cut(each, ground, window, detector, math.ceil(margin_px / step) * step):
             sheets.append((each, sheet))
-            pixels += sheet.image.size
+            pixels += math.prod((*detector.bands, *window.shape))
     placed = _placed(sheets, resolution_m)
     return window_sheets(placed, detector) if detector.gives == "tiles" else placed
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
-from helpers import read
+from helpers import coverage, read
 from landmarks import run_with, write_raster
 from vestigia.cli.main import main
 from vestigia.engine.detector import load_detector
@@ -114,7 +114,7 @@ def test_a_paper_s_network_goes_through_training_export_and_the_engine(tmp_path,
     assert [news.loss > 0 for news in said if isinstance(news, Epoch)] == [True]
     assert load_detector(tmp_path / "paper.onnx").network == recipe.network
     assert not run_with(tmp_path / "paper.onnx", ground.rasters[0], output).problem
-    assert [row["area_m2"] for row in read(output, "coverage")] == [192**2]
+    assert coverage(output)["searched"] == pytest.approx(192**2, rel=0.01)
 
 
 def test_the_paper_s_u_net_has_its_size_and_its_settings():

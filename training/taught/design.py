@@ -58,13 +58,13 @@ def classes_in(items: Sequence[Labelled], gives: str, unnamed: str) -> tuple[lis
 
 
 def usual_radius_m(rasters: Sequence[Opened], gives: str) -> float:
-    """For labels that are bare points or lines. Points are taken to be no wider than they are apart."""
+    """For labels that are bare points or lines. Points are taken to be no wider than the closer ones are apart."""
     pixel_m = float(np.median([each.source.pixel_m for each in rasters]))
     points = [real[shapely.get_dimensions(real.shapes) == 0].centres for each in rasters for real in [each.marks.real]]
     apart_m = np.concatenate([np.empty(0), *(KDTree(xy).query(xy, 2)[0][:, 1] for xy in points if len(xy) > 1)])
     if gives == "regions" and not any(map(len, points)):
         return 2 * pixel_m
-    return float(np.clip(np.median(apart_m) if len(apart_m) else np.inf, 6 * pixel_m, 16 * pixel_m)) / 2
+    return float(np.clip(np.quantile(apart_m, 0.25) if len(apart_m) else np.inf, 6 * pixel_m, 16 * pixel_m)) / 2
 
 
 def scale_of(rasters: Sequence[Opened], gives: str, radius_m: float) -> dict[str, Any]:

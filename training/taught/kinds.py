@@ -14,13 +14,15 @@ from ...engine.labels.marks import FALSE, REAL, Marks
 from ...engine.values import CELL_PX, marks_points
 from ..boxes import IGNORED, KNOWN_PX, BoxTask, box_targets
 from ..ground import Spot
-from ..heat import heat_loss, heat_targets
+from ..heat import SPREAD, heat_loss, heat_targets
 from ..networks.parts import Network
 from ..noise import Image
 from ..regions import region_loss
 from ..tiles import TileTask
 from .task import SheetTask
 from .views import Plate, View, painted
+
+_CLICK_SPREAD = 0.28  # people click less exactly than a simulator draws
 
 
 class _OnPlates(SheetTask):
@@ -40,7 +42,8 @@ class PointSheets(_OnPlates):
         real = real[real.classes == self.classes[0]]
         xy_px, diameter_px = view.places(real.centres), 2 * view.scale * np.sqrt(shapely.area(real.shapes) / np.pi)
         near = (np.abs(xy_px - view.size_px / 2) < view.size_px / 2 + 8).all(axis=1)
-        planes = heat_targets(view.size_px, xy_px[near], diameter_px[near].clip(1), np.ones(near.sum()))
+        spread = SPREAD if self.is_fine_tuning else _CLICK_SPREAD
+        planes = heat_targets(view.size_px, xy_px[near], diameter_px[near].clip(1), np.ones(near.sum()), spread)
         planes[1] *= view.plane(plate.known)[::CELL_PX, ::CELL_PX]
         return planes
 

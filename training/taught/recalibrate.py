@@ -29,6 +29,7 @@ def recalibration(session: Session, sheets: Sequence[Sheet]) -> dict[str, Any]:
         windows = ((sheet.image[..., :size, :size], names == sheet.labels.classes[0]) for sheet in sheets)
         return {"calibration": fit_tiles(session, windows)}
     trials: dict[str, list[Image]] = defaultdict(list)
+    labelled = sum(len(sheet.labels.real) for sheet in sheets) * (detector.gives != "regions")
     reach_m, first = usual_reach_m(detector), detector.classes[0]
     for case in try_on(session, sheets):
         for name in detector.classes if detector.gives == "regions" else [first]:
@@ -42,7 +43,7 @@ def recalibration(session: Session, sheets: Sequence[Sheet]) -> dict[str, Any]:
     fitted: dict[str, Any] = {}
     if detector.marks_points:
         key = "line_calibration" if detector.line_calibration else "calibration"
-        fitted[key] = _corrected(getattr(detector, key), 1 + (detector.gives == "regions"), trials.pop(first))
+        fitted[key] = _corrected(getattr(detector, key), 1 + (detector.gives == "regions"), trials.pop(first), labelled)
     if trials:
         before = detector.region_calibration
         after = {name: _corrected(before.get(name, []), _REGION_COLUMNS, own) for name, own in trials.items()}
@@ -58,8 +59,11 @@ def _region_verdicts(case: Case, name: str, tolerance_m: float) -> tuple[Image, 
     return right, shapely.area(judged) > shapely.area(case.found.shapes) / 4
 
 
-def _corrected(layers: Layers, columns: int, trials: list[Image]) -> Layers:
-    """Platt scaling after `layers`, held towards no change. It needs both right and wrong detections."""
+def _corrected(layers: Layers, columns: int, trials: list[Image], labelled: int = 0) -> Layers:
+    """Platt scaling after `layers`, held towards no change. It needs both right and wrong detections.
+
+    Given how many features are `labelled`, 0.5 is then moved to where F1 is best: at a probability of half that F1.
+    """
     layers = layers or [np.eye(columns + 1, 1).tolist()]
     confidence, right = np.concatenate(trials).T
     if right.all() or not right.any():
@@ -70,6 +74,9 @@ def _corrected(layers: Layers, columns: int, trials: list[Image]) -> Layers:
         return float(change @ change - log_expit((2 * right - 1) * (odds * np.exp(change[0]) + change[1])).sum())
 
     slope, bias = minimize(loss, np.zeros(2)).x
+    if labelled:
+        found = np.cumsum(right[np.argsort(-odds)])
+        bias -= logit(max((2 * found / (labelled + np.arange(1, len(found) + 1))).max(), 0.5) / 2)
     last = np.array(layers[-1]) * np.exp(slope)
     last[-1] += bias
     return [*layers[:-1], last.round(5).tolist()]

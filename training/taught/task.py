@@ -65,6 +65,7 @@ class SheetTask(Task):
     def __init__(self, recipe: Recipe, training: Sequence[Sheet], held: Sequence[Sheet], start: Start | None) -> None:
         self.recipe, self.held, self._start = recipe, held, start
         self.reads, self.classes = recipe.detector["reads"], recipe.detector["classes"]
+        self.is_fine_tuning = start is not None and start.same_classes
         self.plates = [Plate.of(sheet, recipe.resolution_m) for sheet in training]
         self._at_labels, self._anywhere = [], []
         rng = np.random.default_rng(recipe.seed)
@@ -91,7 +92,7 @@ class SheetTask(Task):
         return spots[rng.integers(len(spots))]
 
     def drift(self, images: Tensor, output: Tensor) -> Tensor | float:
-        if self._start is None or not self._start.same_classes:
+        if self._start is None or not self.is_fine_tuning:
             return 0
         with torch.no_grad():
             before = self._start.network.to(images.device).train()(images).float()
