@@ -47,14 +47,23 @@ def main(data: Path) -> None:
     dock, photo = open_dock(), min(data.glob("uav/train/*.jpg"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for detector, picture, pixel_m in (("beacon", min(data.glob("aerial/test/*.tif")), 0.5), ("mining", photo, 0.1)):
+        for detector, picture, pixel_m in (
+            ("beacon", min(data.glob("aerial/test/*.tif")), 0.5),
+            ("mining", photo, 0.1),
+        ):
             rasters = {
                 side**2: mirrored(picture, folder / f"{detector}{side}.tif", side, pixel_m, detector == "mining")
                 for side in (1000, 10_000)
             }
             detection_table(dock, load_detector(detector), rasters, pixel_m)
         rows = [
-            (count, *(f"{each:.1f} s" for each in three_ways(dock, load_detector("mining"), flight(photo, folder / str(count), count))))
+            (
+                count,
+                *(
+                    f"{each:.1f} s"
+                    for each in three_ways(dock, load_detector("mining"), flight(photo, folder / str(count), count))
+                ),
+            )
             for count in (10, 300)
         ]
         print_table(["Photos of 12 Mpx", "Dock", "Processing", "Command line"], rows)

@@ -9,18 +9,18 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from functools import partial
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
 from ..engine.detector import Detector, load_detector
 from ..engine.evaluate import sheets_for
-from ..engine.labels.marks import Marks, Sheet
 from ..engine.labels.labelled import Labelled
-from ..engine.labels.sheets import cut_sheets, open_labelled
+from ..engine.labels.marks import Marks, Sheet
 from ..engine.labels.read import LabelSource
+from ..engine.labels.sheets import cut_sheets, open_labelled
 from ..engine.labels.trial import try_on
 from ..engine.review.embedding import SIDE_PX, embed
 from ..engine.review.learner import Learner, false_to_review
@@ -42,7 +42,9 @@ def _around(sheet: Sheet, detector: Detector, xy_m: Array) -> Array:
     return np.reshape(bands, (*detector.bands, SIDE_PX, SIDE_PX))
 
 
-def candidates(detector: Detector, labels: Path, radius_m: float, empty: Sequence[Path] = ()) -> tuple[Array, Array, Array]:
+def candidates(
+    detector: Detector, labels: Path, radius_m: float, empty: Sequence[Path] = ()
+) -> tuple[Array, Array, Array]:
     """The features, confidence and truth of every stored detection that the labels can judge."""
     sheets = sheets_for(detector, LabelSource(str(labels)), {})
     bare = [open_labelled(Labelled([str(path)], Marks.of()), {"reads": detector.reads}) for path in empty]

@@ -56,8 +56,8 @@ def detector_name(text: str) -> str:
 
 
 def class_name(text: object) -> str:
-    """Spelling differs more in case and spacing than people mean it to."""
-    return "_".join(str("" if text is None else text).casefold().split())
+    """Spelling differs more in case, spacing and form than people mean it to."""
+    return "_".join(unicodedata.normalize("NFKC", str("" if text is None else text)).casefold().rstrip(". ").split())
 
 
 def first_band(image: Array) -> Array:

@@ -27,5 +27,8 @@ def test_simulated_works_are_told_apart(real_data):
 
 def test_real_ground_is_seldom_called_a_mine_or_a_channel(real_data):
     session = Session(load_detector("mining"))
-    counts = sum((mining_accuracy.real_windows(real_data, session, *each) for each in mining_accuracy.MOSAICS.values()), Counter())
+    counts = sum(
+        (mining_accuracy.real_windows(real_data, session, *each) for each in mining_accuracy.MOSAICS.values()),
+        Counter(),
+    )
     assert counts["mine"] + counts["channel"] <= 0.02 * counts.total() and counts["crossroads"] <= 0.05 * counts.total()

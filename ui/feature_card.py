@@ -13,7 +13,7 @@ from ..engine.photos import PICTURE_SUFFIXES
 from ..engine.result.schema import class_choices
 from ..engine.result.styles import CHOICES
 from ..engine.result.table import Row
-from ..engine.values import spoken
+from ..engine.values import MOUND, spoken
 from .chips import CHIP_PX, Chips
 from .widgets import button, choice, form, label, layer_choice, refill, row
 from .workspace import Workspace
@@ -78,7 +78,8 @@ class FeatureCard(QWidget):
         classes = class_choices(catalogue.run, catalogue.kind) if catalogue and feature else []
         own = feature["class"] if feature else ""
         refill(self.feature_class, {name: spoken(name).capitalize() for name in (*classes, own) if name}, own)
-        self.feature_class.setVisible(bool(classes))
+        # On terrain a class also decides whether a polygon has a point or a centre line.
+        self.feature_class.setVisible(bool(classes) and MOUND not in classes)
         self._photo = feature.get("picture") or "" if feature else ""
         self.open_photo.setVisible(bool(self._photo))
         if not self.note.isModified():

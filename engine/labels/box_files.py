@@ -20,6 +20,7 @@ from .marks import REAL, UNSURE
 from .pictures import Box, Pictures, boxes_on, size_of
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 _COLUMNS = {
     "file": ("filename", "file", "image", "imagepath", "imagename", "path"),
     "class": ("class", "label", "classname", "category"),
@@ -43,7 +44,7 @@ def read_yolo(path: Path, picture: Path, names: Sequence[str]) -> Labelled:
             if names and index >= len(names):
                 raise ValueError(f"class {index} has no name")
         corners = values[0] + np.outer((-0.5, 0.5), values[1]) if len(values) == 2 else values
-        name = names[index] if names else f"class {index}"
+        name = names and names[index].strip() or f"class {index}"
         boxes.append(([*corners.min(0) * size, *corners.max(0) * size], name, REAL))
     return boxes_on(picture, boxes, path.name)
 
@@ -91,11 +92,20 @@ def read_coco(path: Path, pictures: Pictures) -> list[Labelled]:
 
 def read_box_table(path: Path, pictures: Pictures) -> list[Labelled] | None:
     """None if it is no table of boxes. A row with a file name alone stands for an empty picture."""
-    table = read_table(path, lambda header: {"file", *_CORNERS} <= _columns(header).keys())
+    table = read_table(path, lambda header: len(_columns(header).keys() & {*_CORNERS}) > 2)
     if table is None:
         return None
     boxes: dict[Path, list[Box]] = defaultdict(list)
     columns, sizes = _columns(table.header), {}
+    if missing := [name for name in ("file", *_CORNERS) if name not in columns]:
+        raise VectorError(f"{path.name} has no column {_COLUMNS[missing[0]][0]}; add it.")
+    # Labelling tools write any number of decimals, but 1.234 alone could be a spreadsheet's thousands.
+    dotted = [cell for _, cells in table.rows() for cell in cells if _DECIMAL.fullmatch(cell)]
+    has_decimals = not all(re.fullmatch(r"[1-9]\.\d{3}", cell) for cell in dotted)
+
+    def pixels(cell: str, where: str) -> float:
+        return float(cell) if has_decimals and _DECIMAL.fullmatch(cell) else coordinate(cell, where)
+
     if twice := [name for name, places in columns.items() if len(places) > 1]:
         raise VectorError(f"{path.name} has more than one column for {twice[0]}; keep one.")
     for where, cells in table.rows():
@@ -106,9 +116,9 @@ def read_box_table(path: Path, pictures: Pictures) -> list[Labelled] | None:
         if not row["file"]:
             raise VectorError(f"{where} names no picture; fill it in.")
         picture = pictures.find(row["file"], path)
-        boxes[picture] += [] if is_empty else [([_pixels(row[c], where) for c in _CORNERS], row.get("class", ""), REAL)]
+        boxes[picture] += [] if is_empty else [([pixels(row[c], where) for c in _CORNERS], row.get("class", ""), REAL)]
         if not any(is_blank(row.get(side, "")) for side in ("width", "height")):
-            sizes[picture] = [_pixels(row[side], where) for side in ("width", "height")]
+            sizes[picture] = [pixels(row[side], where) for side in ("width", "height")]
     return [boxes_on(picture, own, path.name, sizes.get(picture, ())) for picture, own in sorted(boxes.items())]
 
 
@@ -116,11 +126,6 @@ def _columns(header: list[str]) -> dict[str, list[int]]:
     plain = [re.sub("[^a-z0-9]", "", cell.lower()) for cell in header]
     found = {name: [i for i, cell in enumerate(plain) if cell in spellings] for name, spellings in _COLUMNS.items()}
     return {name: places for name, places in found.items() if places}
-
-
-def _pixels(cell: str, where: str) -> float:
-    """Labelling tools write any number of decimals."""
-    return float(cell) if re.fullmatch(r"-?\d+\.\d+", cell) else coordinate(cell, where)
 
 
 @contextmanager

@@ -79,4 +79,4 @@ def boxes_on(picture: Path, boxes: Sequence[Box], where: str, stated_size: Seque
 
 
 def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()

@@ -14,8 +14,7 @@ import shapely
 from ..errors import RasterError
 from ..field.public import GRID_DEGREES, public_class, public_rows
 from ..field.selection import Layer, Selection, select
-from ..files import refuse_existing, written_whole
-from ..resources import resource
+from ..files import refuse_existing
 from ..result.features import STANDING, centres, geometries, is_shown
 from ..result.file import Result, now, reading
 from ..result.runs import is_on_photos, open_source, searched_ground, searched_km2, source_name, sources
@@ -27,8 +26,9 @@ from ..review.accuracy import estimate
 from ..source import Source
 from ..values import OPERATING_CONFIDENCE, STATUSES, counted, plural
 from .pictures import CHIP_M, chip, grid_map, overview, photo_chip
+from .shell import opening, write_page
 
-_OPENING = '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta name="generator" content="Vestigia">'
+_KIND = "Vestigia"
 _CHIPS = 36
 _LINKING = {
     "points": "Detections were linked into lines by spacing, direction and size, which informs their confidence",
@@ -40,12 +40,12 @@ def write_report(path: Path, output: Path, public: bool = False) -> None:
     """Replaces an earlier report, but no other file."""
     if output.is_file():
         with output.open("rb") as existing:
-            if existing.read(len(_OPENING)) != _OPENING.encode():
+            if existing.read(len(opening(_KIND))) != opening(_KIND).encode():
                 refuse_existing(output)
     selection = select(path)
     if public:
         selection.require_georeferencing("publication")
-    title = "Survey report" if public else f"Survey report: {escape(path.stem)}"
+    title = "Survey report" if public else f"Survey report: {path.stem}"
     with reading(path) as result:
         sections = [_section(result, run, selection, public) for run in result.detectors().values()]
     caution = (
@@ -53,13 +53,7 @@ def write_report(path: Path, output: Path, public: bool = False) -> None:
         if public
         else "This page shows where sites are. For publication, write the public version."
     )
-    page = (
-        f'{_OPENING}<meta name="viewport" content="width=device-width"><title>{title}</title>'
-        f"<style>{resource('report-style').read_text('utf-8')}</style></head>"
-        f"<body><h1>{title}</h1><p>{now()[:10]}. {caution}</p>{''.join(sections)}</body></html>\n"
-    )
-    with written_whole(output) as draft:
-        draft.write_bytes(page.encode())
+    write_page(output, _KIND, title, f"<p>{now()[:10]}. {caution}</p>{''.join(sections)}")
 
 
 def _section(result: Result, run: Row, selection: Selection, public: bool) -> str:

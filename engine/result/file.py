@@ -39,7 +39,8 @@ class Result:
             if style:
                 store_style(self.dataset, layout.name, style)
         table = self.table(layout.name)
-        table.add_fields({name: kind for name, kind in layout.fields.items() if name not in table.fields})
+        present = table.fields
+        table.add_fields({name: kind for name, kind in layout.fields.items() if name not in present})
         return table
 
     def ensure_features(self, run: Row, kind: str) -> Table:

@@ -28,7 +28,7 @@ _FROM_POINT = ("site_code", "confidence", "run_id", "superseded")
 
 def draw_circles(result: Result, run: Row, only: dict[str, Any]) -> None:
     """Give each point a circle of its diameter. An outline that the user has reshaped stays as it is."""
-    table = result.table(f"{run['detector']}_polygons")
+    table = result.ensure_features(run, "polygons")
     outlines = {row["uuid"]: row for row in located(table, **only)}
     points = located(result.table(f"{run['detector']}_points"), **only)
     sized = [row for row in points if row["diameter_m"]]

@@ -14,13 +14,12 @@ import numpy as np
 import shapely
 
 from ...engine.detector import Detector
-from ...engine.files import written_whole
 from ...engine.labels.marks import Sheet
 from ...engine.labels.trial import usual_reach_m
 from ...engine.metrics import Case, Figures, described, headline
 from ...engine.pictures import eight_bit
 from ...engine.relief.views import hillshade
-from ...engine.resources import resource
+from ...engine.report.shell import write_page
 from ...engine.values import OPERATING_CONFIDENCE, counted, spoken
 from ..recipe import Recipe
 from .task import ENOUGH_TO_JUDGE
@@ -89,13 +88,7 @@ def write_card(
         for _, caption, sheet, shape in worst
     )
     parts.append(f'<h2>The worst errors</h2><div class="chips">{pictures or "None on the held-out ground."}</div>')
-    page = (
-        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(detector.title)}</title>'
-        f"<style>{resource('report-style').read_text('utf-8')}</style></head>"
-        f"<body><h1>{escape(detector.title)}</h1>{''.join(parts)}</body></html>\n"
-    )
-    with written_whole(path) as draft:
-        draft.write_bytes(page.encode())
+    write_page(path, "Vestigia card", detector.title, "".join(parts))
 
 
 def _errors(detector: Detector, sheet: Sheet, case: Case) -> Iterator[Error]:

@@ -36,6 +36,7 @@ YOLO = "0 0.1 0.4 0.1 0.4\r\n1 0.5 0.05 0.75 0.05 0.75 0.45\r\n\r\n"
 FORMS = {
     "csv": {"boxes.csv": CSV},
     "csv from a German spreadsheet": {"boxes.csv": "\ufeff" + CSV.replace(",", ";").replace(";10;", ";10,0;")},
+    "csv with a typed class": {"boxes.csv": CSV.replace("Kiln", " ＫＩＬＮ.")},
     "coco": {"annotations/all.json": json.dumps(COCO)},
     "voc": {"a.xml": VOC.format("".join(VOC_BOX.format(name, *box) for name, box in BOXES)), "b.xml": VOC.format("")},
     "yolo": {"labels/a.txt": YOLO, "labels/b.txt": "", "classes.txt": "kiln\nburial mound\n"},
@@ -74,6 +75,8 @@ def test_every_form_gives_the_same_boxes_and_leaves_an_unlabelled_picture_out(fo
         ({"boxes.csv": CSV.replace("10,20,30", "30,20,10")}, "under a pixel wide"),
         ({"boxes.csv": CSV.replace("b.png", "d.png")}, "labels d.png, which is not beside it"),
         ({"boxes.csv": CSV.replace(",10,", ",,")}, "line 2: '' is not a coordinate"),
+        ({"boxes.csv": CSV.replace(",10,", ",1.100,")}, "decimal mark or a thousands mark"),
+        ({"boxes.csv": CSV.replace("ymax", "south")}, "has no column ymax"),
         ({"labels/a.txt": "0 20 40 20 40"}, "a.txt, line 1 is not a class and four numbers"),
         ({"labels/a.txt": YOLO, "classes.txt": "kiln"}, "class 1 has no name"),
         ({"a.xml": "<annotation><object>"}, "not Pascal VOC"),
