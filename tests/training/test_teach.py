@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 from helpers import coverage, read
-from landmarks import run_with, write_raster
+from landmarks import CHANNEL_X, run_with, write_photo, write_raster
 from vestigia.cli.main import main
 from vestigia.engine.detector import load_detector
 from vestigia.engine.errors import ResultError, TrainingError
@@ -18,6 +18,7 @@ from vestigia.engine.evaluate import try_detector
 from vestigia.engine.labels.marks import Marks, Sheet
 from vestigia.engine.labels.read import LabelSource
 from vestigia.engine.metrics import figures, headline
+from vestigia.engine.review.decisions import Decisions
 from vestigia.engine.sample import CORNER
 from vestigia.training.loop import Epoch, train
 from vestigia.training.recipe import load_recipe
@@ -189,6 +190,15 @@ def test_rasters_of_the_same_ground_are_never_split(tmp_path):
     assert grounds[1].area > 0 == grounds[0].intersection(grounds[1]).area
 
 
+def test_no_training_window_overlaps_a_held_out_one(tmp_path):
+    wish = Wish(kilns(tmp_path), tmp_path / "a.onnx", recipe=brief("tiles", {"window_px": 32}))
+    training, held = (
+        shapely.union_all([shapely.box(*sheet.window.bounds(1)) for sheet in sheets])
+        for sheets in held_out(prepare_lesson(wish).sheets)
+    )
+    assert training.area > held.area > 0 == training.intersection(held).area
+
+
 def test_what_cannot_be_learnt_is_refused_before_training(tmp_path):
     labels = kilns(tmp_path)
     with pytest.raises(TrainingError, match="mark where labelling is complete"):
@@ -198,3 +208,30 @@ def test_what_cannot_be_learnt_is_refused_before_training(tmp_path):
     (tmp_path / "a.onnx").write_text("mine")
     with pytest.raises(ResultError, match="already exists"):
         teach(Wish(labels, tmp_path / "a.onnx"), None, print)
+
+
+def fine_tuned(result, layer, output, accepted="confidence >= 0.5", complete="everywhere"):
+    Decisions(result).decide([row["uuid"] for row in read(result, layer, accepted)], "accepted", "me", True)
+    wish = Wish(LabelSource(str(result), complete=complete), output, changes={"epochs": 1, "steps_per_epoch": 4})
+    return teach(wish, None, print), load_detector(output)
+
+
+@pytest.mark.parametrize(("name", "source"), [("relief", "terrain"), ("beacon", "towers"), ("mining", "orthomosaic")])
+def test_a_review_fine_tunes_its_detector_which_keeps_what_it_knew(request, tmp_path, output, name, source):
+    source = request.getfixturevalue(source)
+    before = run_with(name, source, output)
+    outcome, tuned = fine_tuned(output, f"{name}_polygons", tmp_path / "tuned.onnx")
+    base = load_detector(name)
+    assert outcome.evidence.startswith(f"Fine-tuned from {name}") and "before:" in outcome.evidence
+    assert (tuned.classes, tuned.line_class, tuned.resolution_m) == (base.classes, base.line_class, base.resolution_m)
+    assert run_with(tuned.path, source, tmp_path / "tuned.gpkg").found == before.found
+
+
+def test_reviewed_photos_fine_tune_the_classifier(works, tmp_path, output):
+    (folder := tmp_path / "flight").mkdir()
+    for number in range(12):
+        centre = (CHANNEL_X, 40 + 12 * number) if number % 2 else (200 + 5 * number, 40)
+        write_photo(folder / f"{number}.jpg", works, centre, (42 + number / 1000, -6))
+    run_with("mining", folder, output)
+    outcome, _ = fine_tuned(output, "mining_points", tmp_path / "tuned.onnx", accepted="", complete="")
+    assert outcome.taught + outcome.held == 12 and outcome.after["classes"] == ["channel", "none"]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
+from ...engine.grid import Window
 from ...engine.labels.marks import UNSURE, Sheet
 
 HELD_OUT_FOLDS = 5
@@ -51,6 +52,13 @@ def folds(sheets: Sequence[Sheet], count: int) -> list[Split]:
 
 
 def _apart(sheets: Sequence[Sheet], places: set[str]) -> Split:
-    return [sheet for sheet in sheets if sheet.place not in places], [
-        sheet for sheet in sheets if sheet.place in places
-    ]
+    """Windows that were cut from a raster overlap, so those that reach held-out ones are not trained on."""
+    held = [sheet for sheet in sheets if sheet.place in places]
+    taken = {quarter for sheet in held for quarter in _quarters(sheet)}
+    return [sheet for sheet in sheets if sheet.place not in places and taken.isdisjoint(_quarters(sheet))], held
+
+
+def _quarters(sheet: Sheet) -> list[tuple[str, Window]]:
+    if sheet.ground is not None or sheet.around is None:
+        return []
+    return [(sheet.name, quarter) for quarter in sheet.window.tiles(sheet.window.shape[0] // 2)]
