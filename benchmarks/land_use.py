@@ -20,7 +20,7 @@ from .tables import print_table
 
 
 def main(data: Path, work: Path) -> None:
-    work.mkdir(exist_ok=True)
+    work.mkdir(parents=True, exist_ok=True)
     taught, scored = (LabelSource(str(data / "own_labels/land_use" / part)) for part in ("train", "test"))
     lessons = [prepare_lesson(Wish(labels, work, recipe=load_recipe("paper_lbp"))) for labels in (taught, scored)]
     results = baselines(lessons[0].recipe, *(lesson.sheets for lesson in lessons))

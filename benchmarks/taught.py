@@ -23,7 +23,7 @@ SETS = {
 
 
 def main(data: Path, work: Path, names: list[str]) -> None:
-    work.mkdir(exist_ok=True)
+    work.mkdir(parents=True, exist_ok=True)
     for name in names or SETS:
         (taught, scored, *options), model = SETS[name], work / f"{name}.onnx"
         if not model.exists():

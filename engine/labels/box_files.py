@@ -44,7 +44,7 @@ def read_yolo(path: Path, picture: Path, names: Sequence[str]) -> Labelled:
             if names and index >= len(names):
                 raise ValueError(f"class {index} has no name")
         corners = values[0] + np.outer((-0.5, 0.5), values[1]) if len(values) == 2 else values
-        name = names and names[index].strip() or f"class {index}"
+        name = (names[index].strip() if names else "") or f"class {index}"
         boxes.append(([*corners.min(0) * size, *corners.max(0) * size], name, REAL))
     return boxes_on(picture, boxes, path.name)
 
