@@ -77,6 +77,8 @@ def prepare_lesson(wish: Wish) -> Lesson:
 
     classes, background = design.classes_in(items, gives, base.classes[0] if base else name.removesuffix("s") or name)
     same_classes = base is not None and {*classes, background} <= {*base.outputs, ""}
+    if base and not same_classes:
+        notes.append(f"The classes are not those of {base.name}; a new detector may learn them better.")
     values = design.new_description(name, classes)
     values |= {"reads": reads, "classes": classes, "background": background}
     radius_m = wish.radius_m or (
