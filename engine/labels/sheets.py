@@ -91,7 +91,7 @@ def cut_sheets(
     """In an order that keeps neighbours together. Ground beyond `MOST_PIXELS` that has no label is left out."""
     resolution_m, step = detector.resolution_m, detector.alignment_px
     rasters = [replace(each, marks=as_areas(each.marks, detector, radius_m)) for each in rasters]
-    known = [_known_ground(each, detector) for each in rasters]
+    known = [_known_ground(each) for each in rasters]
     spanned_px = sum(ground.envelope.area for ground in known) / resolution_m**2
     side_px = _LARGEST_SHEET_PX if len(rasters) >= _FEWEST_SHEETS else math.sqrt(spanned_px / _FEWEST_SHEETS)
     side_px = math.ceil(min(max(side_px, 96), _LARGEST_SHEET_PX) / step) * step
@@ -134,7 +134,7 @@ def picture_sheets(items: Sequence[Labelled], detector: Detector) -> list[Sheet]
     return sheets
 
 
-def _known_ground(raster: Opened, detector: Detector) -> Any:
+def _known_ground(raster: Opened) -> Any:
     """What is labelled completely, and what each decided label covers."""
     marks = raster.marks
     decided = marks.shapes[marks.confidence != UNSURE]
