@@ -11,6 +11,7 @@ dependencies:
   - contourpy
   - matplotlib-base
   - tqdm
+  - distributed
   - pytorch-cpu
   - torchvision
   - timm
@@ -29,3 +30,5 @@ dependencies:
       - rvt-py
       - ruff
       - mypy
+      - bandit
+      - detect-secrets

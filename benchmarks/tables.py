@@ -1,8 +1,16 @@
-"""Figures as Markdown, ready for the docs."""
+"""A stopwatch, and figures as Markdown, ready for the docs."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

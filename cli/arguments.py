@@ -30,6 +30,7 @@ def add_reading_arguments(add: Any) -> None:
     add("--crs", default="", help="such as EPSG:25832, for rasters that lack one")
     add("--pixel-size", type=metres, metavar="METRES", help="for a scan that is not georeferenced")
     add("--height-unit", choices=HEIGHT_UNITS, help="for terrain that does not state it")
+    add("--bands", type=band_numbers, default=(), metavar="N[,N,N]", help="one band, or three as red, green and blue")
 
 
 def chosen_reading(options: argparse.Namespace) -> dict[str, Any]:
@@ -37,6 +38,7 @@ def chosen_reading(options: argparse.Namespace) -> dict[str, Any]:
         "pixel_size_m": options.pixel_size,
         "crs": options.crs,
         "height_unit_m": HEIGHT_UNITS.get(options.height_unit),
+        "bands": options.bands,
     }
 
 
@@ -60,6 +62,10 @@ def chosen_terrain(options: argparse.Namespace) -> Terrain | None:
     from ..engine.result.gaps import Terrain
 
     return Terrain(options.terrain, "", HEIGHT_UNITS.get(options.height_unit)) if options.terrain else None
+
+
+def band_numbers(text: str) -> tuple[int, ...]:
+    return tuple(map(count, text.split(",")))
 
 
 def confidence(text: str) -> float:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..engine.detector import bundled_detectors, load_detector
-from ..engine.errors import VestigiaError
-from ..engine.values import DEFAULT_BLOCK_PX, DEVICES, RELIEF_VIEWS, STORED_CONFIDENCE
+from ..engine.errors import LargeRunError, VestigiaError
+from ..engine.values import DEVICES, RELIEF_VIEWS, STORED_CONFIDENCE
 from .arguments import add_command, add_reading_arguments, chosen_reading, chosen_terrain, confidence, metres
 from .progress import progress_bar
 
@@ -26,8 +28,10 @@ def add_commands(commands: Any) -> None:
         metavar="C",
         help="lowest to store (%(default)s)",
     )
-    add("--block-size", type=int, default=DEFAULT_BLOCK_PX, metavar="PX", help="changes memory use, not results")
+    add("--block-size", type=int, metavar="PX", help="changes memory use, not results")
     add("--device", choices=DEVICES, default="auto")
+    add("--scheduler", default="", metavar="ADDRESS", help="of a Dask cluster to search on")
+    add("-y", "--yes", action="store_true", help="do not ask before a very large run")
     add("--thorough", action="store_true", help="average over flips and rotations")
     add("--outlines", action="store_true", help="also write each feature's outline")
     add("--all-classes", action="store_true", help="also map roads, paths, modern ground, waterways and dunes")
@@ -43,14 +47,19 @@ def add_commands(commands: Any) -> None:
 
 
 def add_source_arguments(add: Any) -> None:
-    add("inputs", nargs="+", metavar="INPUT", help="rasters or folders of tiles, read as one mosaic; or drone photos")
+    add(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="rasters, folders or wildcards of tiles, read as one mosaic; or drone photos",
+    )
     add_reading_arguments(add)
 
 
 def run_detect(options: Namespace) -> None:
     """Find features in imagery and write them to a GeoPackage."""
     from ..engine.detect import detect
-    from ..engine.request import Request
+    from ..engine.request import Request, Summary
     from ..engine.vectors import read_shapes
 
     request = Request(
@@ -68,10 +77,21 @@ def run_detect(options: Namespace) -> None:
         all_classes=options.all_classes,
         probabilities=options.probabilities,
         terrain=chosen_terrain(options),
+        scheduler=options.scheduler,
+        may_be_large=options.yes,
         **chosen_reading(options),
     )
-    with progress_bar() as (report, is_cancelled):
-        summary = detect(request, report, is_cancelled)
+
+    def run(request: Request) -> Summary:
+        with progress_bar() as (report, is_cancelled):
+            return detect(request, report, is_cancelled)
+
+    try:
+        summary = run(request)
+    except LargeRunError as error:
+        if not sys.stdin.isatty() or not input(f"{error.size}. Go on? [y/N] ").lower().startswith("y"):
+            raise VestigiaError(f"{error.size}; choose a smaller --area, or add --yes.") from error
+        summary = run(replace(request, may_be_large=True))
     print(summary)
     if summary.problem:
         raise VestigiaError(summary.problem)

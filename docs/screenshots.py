@@ -95,8 +95,8 @@ def detect_anew(dock: Any, detector: str, source: Path) -> None:
     panel = dock.detect
     panel.detector.setCurrentIndex(panel.detector.findData(detector))
     if source.is_dir():
-        panel.from_folder.setChecked(True)
-        panel.folder.setFilePath(str(source))
+        panel.source.from_folder.setChecked(True)
+        panel.source.folder.setFilePath(str(source))
     else:
         QgsProject.instance().setCrs(iface.addRasterLayer(str(source), source.stem).crs())
     panel.run_button.click()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import shapely
 
 from .boxes import Boxes, average_views, decode_boxes, suppress_boxes
 from .detector import Detector
@@ -16,7 +17,7 @@ from .regions import FIRST_CLASS_PLANE, Piece, Regions, decode_regions, stitch
 from .session import Session
 from .tiles import decode_tiles, merge_windows
 from .turns import TURNS
-from .values import CELL_PX, Array, first_band
+from .values import CELL_PX, STORED_CONFIDENCE, Array, first_band
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Block:
 
     window: Window
     searched: Any = None
+    failed: Any = field(default_factory=shapely.Polygon)
     error: str = ""
     points: Points = field(default_factory=lambda: Points.joined([]))
     boxes: Boxes = field(default_factory=lambda: Boxes.joined([]))  # or classified windows
@@ -43,11 +45,10 @@ class Wishes:
 
 def shows_ground(image: Array, detector: Detector) -> Array:
     """Pure black is a film's collar, but sea level is a height."""
-    return (
-        np.isfinite(image)
-        if detector.reads == "elevation"
-        else np.fmax.reduce(np.abs(image).reshape(-1, *image.shape[-2:])) > 0
-    )
+    if detector.reads == "elevation":
+        return np.isfinite(image)
+    shown = (image > 0) | (image < 0)
+    return shown.any(axis=0) if image.ndim == 3 else shown
 
 
 def decode_block(block: Block, session: Session, image: Array, context: Window, wishes: Wishes) -> Block:
@@ -66,11 +67,13 @@ def decode_block(block: Block, session: Session, image: Array, context: Window, 
     return _decode_planes(block, session.run_planes(image, wishes.thorough), image, context, detector, wishes)
 
 
-def stitched(blocks: list[Block], detector: Detector) -> tuple[Points, Boxes, Regions]:
+def stitched(
+    blocks: list[Block], detector: Detector, lowest: float = STORED_CONFIDENCE
+) -> tuple[Points, Boxes, Regions]:
     points = suppress(Points.joined([block.points for block in blocks]))
     boxes = Boxes.joined([block.boxes for block in blocks])
     if detector.gives == "tiles":
-        return points, Boxes.joined([]), merge_windows(boxes)
+        return points, Boxes.joined([]), merge_windows(boxes, lowest)
     if detector.gives == "boxes":
         boxes = suppress_boxes(boxes, detector.soft_nms_sigma, detector.overlap_iou)
         points = boxes.points()

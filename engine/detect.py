@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import shapely
-
+from .cancel import cancellable
 from .cog import writing_cog
-from .decode import Wishes
+from .decode import Block
 from .detect_photos import detect_in_photos
-from .errors import CancelledError, DetectorError, RasterError, VectorError
-from .geo import polygons_of
+from .errors import CancelledError, ClusterError, RasterError
+from .journal import Journal
 from .photos import photos_among
+from .preflight import plan_run, refuse_what_cannot_apply
 from .request import Request, Summary, run_row, saved_anyhow
-from .result.file import extending, now
-from .result.runs import check_extendable, checked_date, identity
+from .result.file import extending, is_new
+from .result.runs import identity
 from .result.table import Row
-from .search import Findings, reach_of, search, window_over
-from .source import Source
+from .search import Findings, Plan
+from .searchers import Searcher
 from .store import store
 from .values import CELL_PX, OPERATING_CONFIDENCE, Progress, counted, spoken
+from .web import fetch_imagery
 
-_BLOCK_PX = range(16, 8193)
+# Up to these sizes, saving takes about a second, and so is done even after a cancel.
+_QUICK_CANDIDATES = 10_000
+_POINTS_PER_POLYGON = 20
+_QUICK_RESULT_BYTES = 6_000_000
+_TO_FINISH = "run it again, or click Resume, to finish"
 
 
 def detect(
@@ -35,84 +40,93 @@ def detect(
     is_cancelled: Callable[[], bool] = lambda: False,
 ) -> Summary:
     """A cancelled or partly unreadable run keeps what it found, and says so in `Summary.problem`."""
-    _refuse_what_cannot_apply(request)
+    refuse_what_cannot_apply(request)
+    if request.service is not None:
+        request = replace(request, inputs=[str(fetch_imagery(request, report, is_cancelled))], service=None)
     takes_photos = request.detector.gives == "tiles" and request.pixel_size_m is None
     if takes_photos and (photos := photos_among(request.inputs)):
         return detect_in_photos(request, photos, report, is_cancelled)
-    started_at, started = now(), time.monotonic()
-    source, area = _prepare(request)
-    terrain = request.terrain and request.terrain.record(area, source.metric)
-    with _probability_writer(request, source, area) as keep_probabilities:
-        findings = search(
-            source,
-            request.detector,
-            area,
-            Wishes(request.thorough, request.class_numbers, keep_probabilities is not None),
-            block_px=request.block_px,
-            device=request.device,
-            report=report,
-            is_cancelled=is_cancelled,
-            keep_probabilities=keep_probabilities,
-        )
-        if findings.ground["searched"].area == 0:
-            if findings.cancelled:
+    with cancellable(is_cancelled):
+        plan = plan_run(request)
+    source = plan.job.source
+    run = run_row(request, source.within) | identity(source) | {"pixel_m": round(source.pixel_m, 3)}
+    run["terrain"] = request.terrain and request.terrain.record(plan.area, source.metric)
+    journal = Journal(request, plan, run)
+    blocks = _search(request, plan, run, journal, report, is_cancelled)
+    is_whole, is_quick = len(blocks) == len(plan.windows), _is_quick(blocks, request.output)
+    try:
+        if not is_whole and not is_quick:
+            raise CancelledError
+        with nullcontext() if is_quick else cancellable(is_cancelled):
+            findings = plan.findings(blocks)
+            del blocks
+            return saved_anyhow(request.output, partial(_save, request, plan, findings, journal))
+    except CancelledError:
+        if not journal.checkpoint("cancelled"):
+            raise CancelledError(f"Cancelled while {request.output.name} was locked; run it again.") from None
+        raise CancelledError(f"Cancelled. What was searched is kept in {request.output.name}; {_TO_FINISH}.") from None
+
+
+def _search(
+    request: Request,
+    plan: Plan,
+    run: Row,
+    journal: Journal,
+    report: Callable[[Progress], None],
+    is_cancelled: Callable[[], bool],
+) -> list[Block]:
+    blocks = journal.recall()
+    done = {block.window for block in blocks}
+    windows = [window for window in plan.windows if window not in done]
+    searcher = Searcher(plan.job, request.device, request.scheduler)
+
+    def report_whole(progress: Progress) -> None:
+        report(replace(progress, share=1 - (1 - progress.share) * len(windows) / len(plan.windows)))
+
+    with (
+        _probability_writer(request, plan) as keep_probabilities,
+        closing(searcher.blocks(windows, report_whole, is_cancelled)) as found,
+    ):
+        try:
+            for block in found:
+                if keep_probabilities and block.probabilities is not None:
+                    keep_probabilities(block.window.coarser(CELL_PX), block.probabilities)
+                blocks.append(replace(block, probabilities=None))
+                run |= searcher.used
+                journal.note(blocks[-1])
+        except ClusterError:
+            journal.checkpoint()
+            raise
+        run |= searcher.used
+        if not any(block.searched.intersects(plan.area) for block in blocks):
+            if len(blocks) < len(plan.windows):
                 raise CancelledError("Cancelled before any ground was searched; nothing was written.")
-            raise RasterError(findings.failure or "The raster holds only nodata there; choose another area or layer.")
-    outcome = "cancelled" if findings.cancelled else "incomplete" if findings.failure else "complete"
-    run = run_row(request, findings.session, outcome) | identity(source) | {"pixel_m": round(source.pixel_m, 3)}
-    run |= {"terrain": terrain, "started_at": started_at, "duration_s": time.monotonic() - started}
-    return saved_anyhow(request.output, partial(_save, request, source, findings, run))
+            failure = plan.findings(blocks).failure
+            if failure:
+                raise RasterError(f"None of the ground could be read: {failure}")
+            raise RasterError("The raster holds only nodata there; choose another area or layer.")
+    return blocks
 
 
-def _refuse_what_cannot_apply(request: Request) -> None:
-    detector = request.detector
-    if request.block_px not in _BLOCK_PX:
-        raise RasterError(f"The block size must be from {_BLOCK_PX[0]} to {_BLOCK_PX[-1]} px; choose another.")
-    checked_date(request.imagery_date)
-    if request.probabilities and detector.gives != "regions":
-        raise DetectorError(f"The detector {detector.name} gives no probability raster; leave that output out.")
-    if request.terrain and not detector.has_routes:
-        raise DetectorError(f"The detector {detector.name} gives no signal routes; leave the terrain model out.")
+def _is_quick(blocks: list[Block], output: Path) -> bool:
+    polygons = sum(len(piece.whole) + len(piece.cut) for block in blocks for piece in block.pieces)
+    candidates = sum(len(block.points) + len(block.boxes) for block in blocks) + _POINTS_PER_POLYGON * polygons
+    return candidates < _QUICK_CANDIDATES and (is_new(output) or output.stat().st_size < _QUICK_RESULT_BYTES)
 
 
-def _prepare(request: Request) -> tuple[Source, Any]:
-    """Refuse at once what cannot work. Returns the source, and the ground to search in its metric space."""
-    detector = request.detector
-    source = Source(
-        request.inputs, request.pixel_size_m, request.crs, detector.reads, request.height_unit_m, bool(detector.foreign)
-    )
-    if source.pixel_m > detector.feature_size_m / 2:
-        smallest = spoken(detector.classes[0]) if detector.marks_points else "feature"
-        raise RasterError(
-            f"{source.coarsest.name} has pixels of {source.pixel_m:.3g} m, so a {smallest} of "
-            f"{detector.feature_size_m:g} m is under 2 px; "
-            f"use {detector.input_name} of {detector.best_pixel_m[1]:g} m or finer."
-        )
-    area, window_m = source.footprint, detector.window_px * detector.resolution_m
-    if area.area < window_m**2 / 2:
-        raise RasterError(f"{source.coarsest.name} is smaller than one window of {window_m:g} m; use a larger mosaic.")
-    if request.area is not None:
-        # Clipped before projecting to metres, since a view of the whole world fits no metric grid.
-        frame = shapely.box(*area.buffer(1000).bounds).segmentize(10_000)
-        area = area.intersection(request.area.area_under(frame, source.space, source.metric))
-        if area.area == 0:
-            raise VectorError(f"{request.area.name} does not overlap the {detector.input_name}; choose another area.")
-    check_extendable(request.output, source.space, identity(source), detector)
-    return source, polygons_of(area)
-
-
-def _probability_writer(request: Request, source: Source, area: Any) -> Any:
+def _probability_writer(request: Request, plan: Plan) -> Any:
     detector = request.detector
     if request.probabilities is None:
         return nullcontext()
-    window = window_over(source, detector, reach_of(source, detector, area)).coarser(CELL_PX)
-    grid = (window, CELL_PX * detector.resolution_m, (0, 0))
-    return writing_cog(request.probabilities, source.metric, grid, [*detector.classes, "background"])
+    grid = (plan.window.coarser(CELL_PX), CELL_PX * detector.resolution_m, (0, 0))
+    return writing_cog(request.probabilities, plan.job.source.metric, grid, [*detector.classes, "background"])
 
 
-def _save(request: Request, source: Source, findings: Findings, run: Row, output: Path) -> Summary:
-    detector = request.detector
-    with extending(output, source.space) as result:
+def _save(request: Request, plan: Plan, findings: Findings, journal: Journal, output: Path) -> Summary:
+    detector, source, is_cut_short = request.detector, plan.job.source, findings.is_cut_short
+    outcome = "cancelled" if is_cut_short else "incomplete" if findings.failure else "complete"
+    with extending(output, source.space, patient=True) as result:
+        run = journal.record(result, outcome, keep=is_cut_short and output == request.output)
         stored = store(
             result,
             run,
@@ -137,14 +151,15 @@ def _save(request: Request, source: Source, findings: Findings, run: Row, output
         text += f" Probabilities are in {request.probabilities.name}."
     coarse = source.pixel_m > 1.05 * detector.best_pixel_m[1]
     advice = f"Pixels of {source.pixel_m:.2g} m show only large {spoken(detector.classes[0])}s." if coarse else ""
-    return Summary(output, layers, text, findings.session.device_note, advice, _problem(findings))
+    return Summary(output, layers, text, run["device_note"], advice, _problem(findings))
 
 
 def _problem(findings: Findings) -> str:
-    total = sum(shape.area for shape in findings.ground.values())
-    if findings.cancelled:
-        share = findings.ground["not_reached"].area / total
-        return f"Cancelled with {share:.0%} of the ground not reached; the rest is saved, so run again to finish."
-    if findings.failure:
-        return f"{findings.ground['failed'].area / total:.0%} of the ground was not searched: {findings.failure}"
-    return ""
+    def share(state: str) -> str:
+        percent = 100 * findings.ground[state].area / sum(shape.area for shape in findings.ground.values())
+        return f"{percent:.0f}%" if percent >= 1 else "Under 1%"
+
+    if findings.is_cut_short:
+        left = share("not_reached").lower()
+        return f"Cancelled with {left} of the ground not reached; the rest is saved, so {_TO_FINISH}."
+    return f"{share('failed')} of the ground could not be read: {findings.failure}" if findings.failure else ""

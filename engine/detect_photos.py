@@ -17,7 +17,7 @@ from .errors import CancelledError, RasterError, VectorError
 from .geo import Space, wgs84
 from .photos import read_photo
 from .request import Request, Summary, run_row, saved_anyhow
-from .result.file import extending, now
+from .result.file import extending
 from .result.merge_photos import Classified, merge_photos
 from .result.runs import add_coverage, add_run, check_extendable
 from .result.schema import unplaced_photos_layout
@@ -27,7 +27,7 @@ from .session import Session
 from .tiles import classify_picture
 from .values import OPERATING_CONFIDENCE, Progress, counted, spoken
 from .vectors import Shapes
-from .workers import core_count, each_finished, worker_count
+from .workers import each_finished
 
 _NAMED = 10
 
@@ -35,11 +35,12 @@ _NAMED = 10
 def detect_in_photos(
     request: Request, paths: list[Path], report: Callable[[Progress], None], is_cancelled: Callable[[], bool]
 ) -> Summary:
-    started_at, started = now(), time.monotonic()
+    if request.scheduler:
+        raise RasterError("Photos are classified on this computer only; leave the scheduler out.")
+    run, started = run_row(request), time.monotonic()
     source = {"source": "\n".join(str(Path(name).resolve()) for name in request.inputs), "source_hash": ""}
     check_extendable(request.output, wgs84(), source, request.detector)
-    workers = worker_count(len(paths))
-    session = Session(request.detector, request.device, max(core_count() // workers, 1))
+    session, workers = Session.for_jobs(request.detector, request.device, len(paths))
     work = partial(_classify, session, request.thorough)
     outcomes = list(each_finished(work, paths, workers, report, is_cancelled, session.stop))
     photos = sorted((each for each in outcomes if isinstance(each, Classified)), key=lambda photo: photo.path)
@@ -49,9 +50,9 @@ def detect_in_photos(
             raise CancelledError("Cancelled before any photo was classified; nothing was written.")
         raise RasterError(f"No photo can be read: {_some(skipped)}; copy them from the camera again.")
     source["source_hash"] = hashlib.sha256("".join(photo.digest for photo in photos).encode()).hexdigest()
-    run = run_row(request, session, "cancelled" if left else "complete") | source
+    run |= source | session.record | {"outcome": "cancelled" if left else "complete"}
     run["settings"] = json.dumps(json.loads(run["settings"]) | {"skipped_photos": skipped}, ensure_ascii=False)
-    run |= {"started_at": started_at, "duration_s": time.monotonic() - started}
+    run["duration_s"] = time.monotonic() - started
     photos = photos if request.area is None else _inside(photos, request.area)
     advice = f"Skipped {counted(len(skipped), 'damaged photo')}: {_some(skipped)}." * bool(skipped)
     problem = f"Cancelled with {counted(left, 'photo')} not reached; the rest is saved, so run again to finish."
@@ -97,7 +98,7 @@ def _places_m(placed: list[Classified]) -> tuple[Space, list[shapely.Point]]:
 
 def _save(request: Request, run: Row, photos: list[Classified], output: Path) -> tuple[list[str], int | None]:
     detector = request.detector
-    with extending(output, wgs84()) as result:
+    with extending(output, wgs84(), patient=True) as result:
         had_features = detector.name in result.detectors()
         tidy(result)
         run = add_run(result, run)

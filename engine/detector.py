@@ -51,6 +51,7 @@ class Detector:
     smallest_m2: list[float] = field(default_factory=list)
     on_request: list[str] = field(default_factory=list)
     region_calibration: dict[str, Layers] = field(default_factory=dict)
+    bytes_per_px: float = 150
     soft_nms_sigma: float = 0
     overlap_iou: float = SAME_BOX_IOU
     window_px: int = 0
@@ -72,12 +73,28 @@ class Detector:
         finest_m, coarsest_m = self.best_pixel_m
         if not all(1e-4 < size_m < 1e5 for size_m in (self.resolution_m, self.feature_size_m, finest_m, coarsest_m)):
             raise ValueError("its resolution is out of range")
+        if not self.bytes_per_px >= 1:
+            raise ValueError("its bytes for each pixel are under 1")
         if self.halo_px % self.alignment_px and not self.foreign:
             raise ValueError("its halo is no multiple of its alignment")
         if self.gives == "regions" and len(self.smallest_m2) != len(self.classes):
             raise ValueError("it lacks a smallest area for each class")
         if self.gives == "tiles" and not self.window_px == 2 * self.alignment_px == 2 * self.halo_px:
             raise ValueError("its window must be twice its alignment and its halo")
+
+    def model(self) -> bytes:
+        try:
+            model = self.path.read_bytes()
+        except OSError as error:
+            raise DetectorError(f"{self.path} cannot be read ({reason(error)}); choose another file.") from error
+        if hashlib.sha256(model).hexdigest() != self.sha256:
+            raise DetectorError(f"{self.path.name} has changed since it was chosen; choose it again.")
+        return model
+
+    @property
+    def reference(self) -> str:
+        """What `load_detector` finds it by."""
+        return self.name if self.path.parent == BUNDLED else str(self.path.resolve())
 
     @property
     def bands(self) -> tuple[int, ...]:

@@ -15,6 +15,18 @@ class UnknownScaleError(RasterError):
     """The raster needs a pixel size from the user."""
 
 
+class TooWideError(RasterError):
+    """No one metric grid fits all of it."""
+
+
+class LargeRunError(VestigiaError):
+    """The run is possible, but so large that the user is asked first."""
+
+    def __init__(self, size: str) -> None:
+        super().__init__(f"{size}; choose a smaller area, or allow a very large run.")
+        self.size = size
+
+
 class VectorError(VestigiaError):
     pass
 
@@ -43,6 +55,19 @@ class ResultError(VestigiaError):
     pass
 
 
+class LockedError(ResultError):
+    pass
+
+
+class DiskFullError(ResultError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} cannot be written, as the disk is full or failing; make room and run it again.")
+
+
+class ClusterError(VestigiaError):
+    pass
+
+
 class TrainingError(VestigiaError):
     pass
 
@@ -55,3 +80,9 @@ def reason(error: BaseException) -> str:
     """A library's message, cut to fit between brackets in one of ours."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return text.strip().splitlines()[0].rstrip(". ")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """As SQLite, GDAL and the system word it."""
+    signs = ("disk is full", "disk i/o error", "no space left", "not enough space", "file too large", "quota exceeded")
+    return any(sign in str(error).lower() for sign in signs)

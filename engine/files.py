@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import tempfile
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .errors import ResultError, reason
+from .errors import DiskFullError, ResultError, is_disk_full, reason
 
 
 @contextmanager
@@ -21,6 +22,8 @@ def scratch_beside(path: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=".vestigia-", dir=path.parent, ignore_cleanup_errors=True) as folder:
             yield Path(folder) / path.name
     except (OSError, RuntimeError) as error:
+        if is_disk_full(error):
+            raise DiskFullError(path.name) from error
         raise ResultError(f"{path} cannot be written ({reason(error)}); choose another place.") from error
 
 
@@ -50,3 +53,15 @@ def unused_name(path: Path) -> Path:
         number += 1
         candidate = path.with_stem(f"{path.stem}-{number}")
     return candidate
+
+
+def put_unless_present(draft: Path, path: Path) -> None:
+    """Of two programs that do this at once, one wins. An empty file that stays empty counts as absent."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        for _ in range(10):
+            if path.stat().st_size:
+                return
+            time.sleep(0.1)
+    draft.replace(path)

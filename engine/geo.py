@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ class Space:
         return cls(srs.ExportToWkt(["FORMAT=WKT2_2019"]))
 
     @classmethod
+    @lru_cache(64)
     @strict_gdal()
     def named(cls, name: str) -> Space:
         """From `EPSG:4326`, WKT or a PROJ string."""
@@ -74,7 +76,7 @@ class Space:
         if not self.wkt or not other.wkt:
             raise VectorError("Data without a CRS cannot be combined with data that has one; assign the missing CRS.")
         try:
-            moved = np.array(osr.CoordinateTransformation(self.srs(), other.srs()).TransformPoints(xy))
+            moved = np.array(_transformation(self, other, threading.get_ident()).TransformPoints(xy))
             if not np.isfinite(moved).all():
                 raise ValueError("out of range")
         except (RuntimeError, ValueError) as error:
@@ -120,6 +122,13 @@ class Space:
         zone = int((longitude + 180) // 6) % 60 + 1
         return Space.named(f"EPSG:{(32600 if latitude >= 0 else 32700) + zone}")
 
+    def place(self, xy: Array) -> str:
+        """For a message."""
+        if not self.wkt:
+            return f"{xy[0]:,.0f} m right of and {-xy[1]:,.0f} m below the corner"
+        longitude, latitude = self.to(wgs84(), np.array([xy]))[0]
+        return f"{abs(latitude):.4f}° {'NS'[int(latitude < 0)]}, {abs(longitude):.4f}° {'EW'[int(longitude < 0)]}"
+
     def _geocentric(self, xy: Array) -> Array:
         longitude, latitude = np.radians(self.to(wgs84(), xy)).T
         eccentricity2 = 0.00669437999
@@ -127,6 +136,12 @@ class Space:
         ring = radius * np.cos(latitude)
         height = radius * (1 - eccentricity2) * np.sin(latitude)
         return np.column_stack((ring * np.cos(longitude), ring * np.sin(longitude), height))
+
+
+@lru_cache(64)
+def _transformation(source: Space, target: Space, thread: int) -> osr.CoordinateTransformation:
+    """Making one takes milliseconds, and two threads cannot share it."""
+    return osr.CoordinateTransformation(source.srs(), target.srs())
 
 
 @cache

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from .values import Array
@@ -76,6 +76,13 @@ class Window:
             for top in range(self.top, self.bottom, size_px)
             for left in range(self.left, self.right, size_px)
         ]
+
+    def halves(self, axis: int, unit_px: int) -> tuple[Window, Window]:
+        """Cut across rows (0) or columns (1), at a multiple of `unit_px` from its corner."""
+        middle = self.shape[axis] // (2 * unit_px) * unit_px
+        if axis:
+            return replace(self, right=self.left + middle), replace(self, left=self.left + middle)
+        return replace(self, bottom=self.top + middle), replace(self, top=self.top + middle)
 
     def coarser(self, factor: int) -> Window:
         return Window(self.left // factor, self.top // factor, self.right // factor, self.bottom // factor)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import glob
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ MOSAIC_OPENING = "<VRTDataset"
 
 _SUFFIXES = (".tif", ".tiff", ".asc", ".xyz", ".img", ".jp2", ".bil", ".flt", ".dem")
 _PICTURES = (".jpg", ".jpeg", ".png")
+_SIDECARS = (".xml", ".ovr", ".msk", ".aux", ".prj", ".hdr", ".wld", ".tfw", ".jgw", ".pgw", ".j2w")
 
 HeightScale = tuple[float, float] | None
 
@@ -33,6 +35,23 @@ class Part:
 
 def is_local(uri: str) -> bool:
     return not uri.startswith(MOSAIC_OPENING) and Path(uri).exists()
+
+
+def absolute(uri: str) -> str:
+    """A path or a pattern as it reads from any folder."""
+    is_path = is_local(uri) or ("*" in uri and "://" not in uri and not uri.startswith(MOSAIC_OPENING))
+    return str(Path(uri).resolve()) if is_path else uri
+
+
+def matching(name: str) -> list[str]:
+    """What a name with * or ? stands for. Windows' command line leaves that to programs."""
+    if name.startswith(MOSAIC_OPENING) or not ("*" in name or "?" in name) or "://" in name or is_local(name):
+        return [name]
+    names = sorted(glob.glob(name.replace("[", "[[]"), recursive=True))  # noqa: PTH207 (it may be absolute)
+    names = [each for each in names if Path(each).suffix.lower() not in _SIDECARS and not is_product_file(Path(each))]
+    if not names:
+        raise RasterError(f"No raster matches {name}; check the folder and the pattern.")
+    return names
 
 
 @strict_gdal()
@@ -70,7 +89,8 @@ def join_tiles(
             uris = [tile.uri for tile in tiles]
             mosaic = gdal.BuildVRT("", uris, strict=True, allowProjectionDifference=True, **_gap_options(raster))
             name = f"{raster.name} or a tile beside it"
-            raster = open_raster(virtual_xml(mosaic), pixel_size_m, crs or raster.space.wkt, name)
+            joined = open_raster(virtual_xml(mosaic), pixel_size_m, crs or raster.space.wkt, name)
+            raster = replace(joined, bands=raster.bands)
         parts.append(Part(raster, raster.pixel_m(), scale))
     return parts
 

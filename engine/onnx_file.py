@@ -11,7 +11,9 @@ from typing import Any
 # Field numbers, from onnx.proto.
 _GRAPH, _METADATA = 7, 14
 _NODE, _INITIALIZER, _INPUT, _OUTPUT = 1, 5, 11, 12
-_NODE_OUTPUT, _OPERATOR, _DOMAIN = 2, 4, 7
+_VALUE_INFO = 13
+_NODE_INPUT, _NODE_OUTPUT, _OPERATOR, _ATTRIBUTE, _DOMAIN = 1, 2, 4, 5, 7
+_FLOAT, _HALF = 1, 10
 _EXTERNAL_DATA, _DATA_LOCATION = 13, 14
 # For each kind of message, the fields through which a tensor or a node can be reached.
 _PARTS = {
@@ -38,6 +40,39 @@ def with_metadata(model: bytes, key: str, value: str) -> bytes:
 def with_outputs(model: bytes, names: Sequence[str]) -> bytes:
     """A model that also gives these values from inside it."""
     return model + _field(_GRAPH, b"".join(_field(_OUTPUT, _field(1, name.encode())) for name in names))
+
+
+def in_half_precision(model: bytes) -> bytes:
+    """One of Vestigia's own networks with its body in float16. Contrast, head and decoding stay as they are."""
+    (graph,) = _each(model, _GRAPH)
+    nodes, halved, cast = [], set[bytes](), set[bytes]()
+
+    def as_type(name: bytes, half: bool) -> bytes:
+        if (name in halved) != half and name not in cast:
+            cast.add(name)
+            to = _field(1, b"to") + _varint(3 << 3) + _varint(_HALF if half else _FLOAT) + _varint(20 << 3) + _varint(2)
+            ends = (name + b".half" * (not half), name + b".half" * half)
+            nodes.append(_field(_NODE_INPUT, ends[0]) + _field(_NODE_OUTPUT, ends[1]))
+            nodes[-1] += _field(_OPERATOR, b"Cast") + _field(_ATTRIBUTE, to)
+        return name + b".half" * half
+
+    for node in _each(graph, _NODE):
+        inputs, outputs = ([bytes(name) for name in _each(node, number)] for number in (_NODE_INPUT, _NODE_OUTPUT))
+        operator = bytes(next(_each(node, _OPERATOR)))
+        count = 1 if operator == b"Resize" else len(inputs)  # its other inputs are sizes
+        if operator == b"Conv":
+            half = inputs[1].startswith(b"network.") and not inputs[1].startswith((b"network.prepare", b"network.head"))
+        else:
+            half = operator in (b"Relu", b"Add", b"Resize") and halved.issuperset(inputs[:count])
+        names = [as_type(name, half and index < count) if name else name for index, name in enumerate(inputs)]
+        halved.update(outputs * half)
+        ends = [
+            *(_field(_NODE_INPUT, name) for name in names),
+            *(_field(_NODE_OUTPUT, n + b".half" * half) for n in outputs),
+        ]
+        nodes.append(b"".join(ends) + _without(node, _NODE_INPUT, _NODE_OUTPUT))
+    rewired = b"".join(_field(_NODE, node) for node in nodes) + _without(graph, _NODE, _VALUE_INFO)
+    return _without(model, _GRAPH) + _field(_GRAPH, rewired)
 
 
 def outputs_of(model: bytes, operators: Sequence[str]) -> list[str]:
@@ -101,6 +136,15 @@ def _fields(message: Any) -> Iterator[tuple[int, Any]]:
             raise ValueError("it is damaged or not ONNX")
         yield number, message[position : position + size]
         position += size
+
+
+def _without(message: Any, *numbers: int) -> bytes:
+    """For messages of integers and bytes only."""
+    return b"".join(
+        _varint(number << 3) + _varint(value) if isinstance(value, int) else _field(number, bytes(value))
+        for number, value in _fields(message)
+        if number not in numbers
+    )
 
 
 def _field(number: int, content: bytes) -> bytes:

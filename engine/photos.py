@@ -17,12 +17,14 @@ from PIL import ExifTags, Image, ImageOps
 from .errors import RasterError, reason
 from .files import files_under
 from .geo import strict_gdal
-from .mosaic import is_local
+from .mosaic import is_local, matching
 from .values import Array
 
 _JPEG = (".jpg", ".jpeg")
 PICTURE_SUFFIXES = (*_JPEG, ".png", ".tif", ".tiff")
 _LONGEST_SIDE_PX = 15_000  # beyond this, it is a scan or a mosaic
+
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")  # of tags that it cannot follow
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Photo:
 
 def photos_among(inputs: Sequence[str]) -> list[Path]:
     """The photos that `inputs` name; none if they name maps. Of files named singly, only JPEGs can be photos."""
+    inputs = [name for pattern in inputs for name in matching(pattern)]
     named = [Path(name).resolve() for name in inputs if is_local(name)]
     files = [file for path in named for file in (files_under(path, PICTURE_SUFFIXES) if path.is_dir() else [path])]
     if len(named) < len(inputs):
@@ -55,8 +58,7 @@ def photos_among(inputs: Sequence[str]) -> list[Path]:
 def read_photo(path: Path, short_side_px: int, colour: bool = False) -> Photo:
     """Upright, and scaled to `short_side_px`."""
     try:
-        with warnings.catch_warnings(), Image.open(path) as image:
-            warnings.simplefilter("ignore")  # of tags that Pillow cannot follow
+        with Image.open(path) as image:
             exif = image.getexif()
             position = _position(exif.get_ifd(ExifTags.IFD.GPSInfo))
             taken = exif.get_ifd(ExifTags.IFD.Exif).get(

@@ -1,11 +1,13 @@
-"""One raster: where it lies, and its pixels as grey or colour."""
+"""One raster: where it lies, and which of its bands show the ground."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -17,11 +19,9 @@ from .grid import Window
 from .values import Array
 
 PRODUCT_KEY = "VESTIGIA_PRODUCT"  # in the metadata of the rasters that Vestigia writes
+GAPS_KEY = "VESTIGIA_GAPS"  # in that of fetched imagery, whose gaps are ground that could not be read: why
 
-LUMINANCE = np.array((0.299, 0.587, 0.114), np.float32)
 _RGB = (gdal.GCI_RedBand, gdal.GCI_GreenBand, gdal.GCI_BlueBand)
-# Float files often mark voids with the type's extreme without declaring it.
-_LARGEST_REAL_VALUE = 1e15
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,10 @@ class Raster:
     transform: tuple[float, ...]
     width: int
     height: int
-    layout: tuple[object, ...]  # equal between tiles that GDAL can join as they are
+    layout: tuple[
+        Any, ...
+    ]  # the number of bands, then all else that is equal between tiles that GDAL can join as they are
+    bands: tuple[int, ...] = ()  # the user's choice
 
     @property
     def is_north_up(self) -> bool:
@@ -92,7 +95,7 @@ def open_raster(
             raise UnknownScaleError(f"{name} has no known scale; give its CRS, or its pixel size in metres.")
         space = Space("", pixel_size_m / math.sqrt(pixel_area))
     band = dataset.GetRasterBand(1)
-    layout = (space, dataset.RasterCount, band.DataType, f"{transform[1]:.9g} {transform[5]:.9g}")
+    layout = (dataset.RasterCount, space, band.DataType, f"{transform[1]:.9g} {transform[5]:.9g}")
     raster = Raster(
         name,
         uri,
@@ -111,6 +114,23 @@ def open_raster(
     return raster
 
 
+def with_bands(raster: Raster, bands: Sequence[int]) -> Raster:
+    count = raster.layout[0]
+    if len(bands) not in (0, 1, 3) or not all(1 <= number <= count for number in bands):
+        raise RasterError(f"{raster.name} has bands 1 to {count}; choose one of them, or three as red, green and blue.")
+    return replace(raster, bands=tuple(bands))
+
+
+@strict_gdal()
+def cropped(raster: Raster, window: Window) -> Raster:
+    part = gdal.Translate(
+        "", open_dataset(raster.uri), format="VRT", srcWin=(window.left, window.top, *window.shape[::-1])
+    )
+    x, y = raster.to_space(np.array((window.left, window.top))).tolist()
+    transform = (x, *raster.transform[1:3], y, *raster.transform[4:])
+    return replace(raster, uri=virtual_xml(part), transform=transform, width=part.RasterXSize, height=part.RasterYSize)
+
+
 def is_product(dataset: gdal.Dataset) -> bool:
     return dataset.GetMetadataItem(PRODUCT_KEY) is not None
 
@@ -127,37 +147,10 @@ def virtual_xml(dataset: gdal.Dataset) -> str:
     return dataset.GetMetadata("xml:VRT")[0]
 
 
-def read_pixels(dataset: gdal.Dataset, window: Window, shrink: tuple[int, int], colour: bool = False) -> Array:
-    """Brightness, or red, green and blue, as float32 with NaN for no data, averaged over `shrink` (columns, rows)."""
-    height, width = window.shape
-    place = (window.left, window.top, width, height, width // shrink[0], height // shrink[1])
-    bands = visible_bands(dataset)
-    palette = bands[0].GetColorTable()
-    if palette is not None:
-        colours = np.array([palette.GetColorEntry(index) for index in range(palette.GetCount())], np.float32)
-        tones = colours[:, :3].T if colour else colours[:, :3] @ LUMINANCE
-        tones = np.where(colours[:, 3] > 0, tones, np.float32(np.nan))
-        pixels = tones.take(bands[0].ReadAsArray(*place).astype(np.intp), axis=-1, mode="clip")
-    else:
-        numbers = [band.GetBand() for band in bands]
-        planes = dataset.ReadAsArray(
-            *place[:4], None, *place[4:], gdal.GDT_Float32, gdal.GRIORA_Average, band_list=numbers
-        )
-        pixels = planes if colour or len(bands) == 1 else np.einsum("b,brc->rc", LUMINANCE, planes)
-    flags = bands[0].GetMaskFlags()
-    if not flags & gdal.GMF_ALL_VALID:
-        masked = bands[:1] if flags & gdal.GMF_PER_DATASET else bands
-        masks = [band.GetMaskBand().ReadAsArray(*place, resample_alg=gdal.GRIORA_Average) for band in masked]
-        pixels[..., np.maximum.reduce(masks) == 0] = np.nan
-    if bands[0].DataType in (gdal.GDT_Float32, gdal.GDT_Float64):
-        pixels[np.abs(pixels) > _LARGEST_REAL_VALUE] = np.nan
-    return np.stack([pixels] * 3) if colour and pixels.ndim == 2 else pixels
-
-
 @strict_gdal()
 def has_colour(raster: Raster) -> bool:
     dataset = open_dataset(raster.uri)
-    band, *others = visible_bands(dataset)
+    band, *others = visible_bands(dataset, raster.bands)
     return bool(others or band.GetColorTable())
 
 
@@ -165,7 +158,7 @@ def has_colour(raster: Raster) -> bool:
 def white_level(raster: Raster) -> float:
     """The top of the least usual range that holds a sample of the raster, so that 11 bits in 16 are not dark."""
     dataset = open_dataset(raster.uri)
-    bands = visible_bands(dataset)
+    bands = visible_bands(dataset, raster.bands)
     if bands[0].DataType == gdal.GDT_Byte:
         return 255
     try:
@@ -175,8 +168,10 @@ def white_level(raster: Raster) -> float:
     return next((level for level in (1, 255, 1023, 2047, 4095, 16383, 65535) if brightest <= level), brightest)
 
 
-def visible_bands(dataset: gdal.Dataset) -> list[gdal.Band]:
-    """Red, green and blue if the file names them; otherwise its first three bands, or its first."""
+def visible_bands(dataset: gdal.Dataset, chosen: Sequence[int] = ()) -> list[gdal.Band]:
+    """The `chosen`; or red, green and blue if the file names them; otherwise its first three bands, or its first."""
+    if chosen:
+        return [dataset.GetRasterBand(number) for number in chosen]
     bands = [dataset.GetRasterBand(number + 1) for number in range(dataset.RasterCount)]
     by_colour = {band.GetColorInterpretation(): band for band in bands}
     if all(colour in by_colour for colour in _RGB):

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from .detector import Detector
-from .errors import ResultError
+import numpy as np
+import shapely
+
+from .detector import Detector, load_detector
+from .errors import DiskFullError, ResultError
 from .files import unused_name
+from .geo import Space
+from .mosaic import absolute
 from .resources import version
+from .result.file import now
 from .result.gaps import Terrain
-from .result.runs import checked_date
+from .result.runs import IMAGERY, READING, checked_date
 from .result.table import Row
-from .session import Session
-from .values import DEFAULT_BLOCK_PX, STORED_CONFIDENCE
+from .service import Service
+from .values import STORED_CONFIDENCE
 from .vectors import Shapes
 
-_SETTINGS = "min_confidence pixel_size_m crs block_px device thorough outlines height_unit_m all_classes"
+_SETTINGS = (*READING, "min_confidence", "block_px", "device", "thorough", "outlines", "all_classes")
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Request:
     min_confidence: float = STORED_CONFIDENCE
     pixel_size_m: float | None = None
     crs: str = ""
-    block_px: int = DEFAULT_BLOCK_PX
+    block_px: int | None = None
     device: str = "auto"
     thorough: bool = False
     outlines: bool = False
@@ -40,6 +47,38 @@ class Request:
     all_classes: bool = False
     probabilities: Path | None = None
     terrain: Terrain | None = None  # for lines of sight
+    bands: Sequence[int] = ()
+    service: Service | None = None  # in place of `inputs`
+    scheduler: str = ""
+    may_be_large: bool = False
+
+    def as_text(self) -> str:
+        """For resuming on this computer."""
+        values = {name: getattr(self, name) for name in (*_SETTINGS, *IMAGERY)}
+        values |= {"inputs": [*map(absolute, self.inputs)], "detector": self.detector.reference}
+        values["terrain"] = self.terrain and asdict(self.terrain) | {"uri": absolute(self.terrain.uri)}
+        values["probabilities"] = self.probabilities and self.probabilities.name
+        if area := self.area:
+            values["area"] = (area.name, asdict(area.space), shapely.to_wkb(area.geometries, hex=True).tolist())
+        return json.dumps(values)
+
+    @classmethod
+    def from_text(cls, text: str, output: Path) -> Request:
+        stored = json.loads(text)
+        values = {name: stored[name] for name in (*_SETTINGS, *IMAGERY, "inputs")}
+        values["terrain"] = stored["terrain"] and Terrain(**stored["terrain"])
+        values["probabilities"] = stored["probabilities"] and output.with_name(Path(stored["probabilities"]).name)
+        if "area" in stored:
+            name, space, shapes = stored["area"]
+            values["area"] = Shapes(
+                name, Space(**space), shapely.from_wkb(np.array(shapes, object)), [{}] * len(shapes)
+            )
+        return cls(detector=load_detector(stored["detector"]), output=output, may_be_large=True, **values)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """How to open the rasters."""
+        return {name: getattr(self, name) for name in READING} | {"bands": [*self.bands]}
 
     @property
     def class_numbers(self) -> list[int]:
@@ -60,10 +99,10 @@ class Summary:
         return " ".join(filter(None, (self.found, f"Ran on the {self.device_note}.", self.advice)))
 
 
-def run_row(request: Request, session: Session, outcome: str) -> Row:
-    """The columns of `runs` that do not depend on the source."""
+def run_row(request: Request, within: Sequence[float] | None = None) -> Row:
+    """The columns of `runs` that are known before it starts, and do not depend on the source."""
     detector = request.detector
-    settings = {name: getattr(request, name) for name in _SETTINGS.split()}
+    settings = {name: getattr(request, name) for name in _SETTINGS} | {"within": within}
     settings |= {"resolution_m": detector.resolution_m, "feature_size_m": detector.feature_size_m}
     return {
         "imagery_date": checked_date(request.imagery_date),
@@ -80,10 +119,8 @@ def run_row(request: Request, session: Session, outcome: str) -> Row:
         "line_class": detector.line_class,
         "evidence": detector.evidence_text,
         "settings": json.dumps(settings | {"area": request.area and request.area.name}),
-        "device": session.device,
-        "device_note": session.device_note,
         "vestigia_version": version(),
-        "outcome": outcome,
+        "started_at": now(),
     }
 
 
@@ -91,6 +128,8 @@ def saved_anyhow(output: Path, save: Callable[[Path], Summary]) -> Summary:
     """A search may have taken hours; it is not lost to a lock."""
     try:
         return save(output)
+    except DiskFullError:
+        raise
     except ResultError as error:
         rescue = save(unused_name(output))
         return replace(rescue, problem=f"{str(error).partition(';')[0]}, so this run was saved as {rescue.output}.")

@@ -14,6 +14,7 @@ Transform = tuple[float, ...]
 
 # GDAL's default of 0.125 px would let a reprojected pixel depend on its block.
 _REPROJECTION_ERROR_PX = 1e-4
+_ROWS_IN_CACHE = 48
 
 
 def resample(
@@ -36,6 +37,8 @@ def resample(
             return _stretch(plane, source[1], target[1], shape)
         return _warp(plane, source, target, shape, zoom)
 
+    if aligned and (shifted := _shifted(grey, source[1], target[1], shape)) is not None:
+        return shifted
     missing = np.isnan(grey)
     if not missing.any():
         return move(grey)
@@ -44,20 +47,41 @@ def resample(
     return move(np.where(missing, np.float32(0), grey)) / weight
 
 
+def _axes(source: Transform, target: Transform) -> tuple[float, float, float, float]:
+    """In source pixels: where the target's rows start and their step, and the same for its columns."""
+    top, left = (target[3] - source[3]) / source[5], (target[0] - source[0]) / source[1]
+    return top, target[5] / source[5], left, target[1] / source[1]
+
+
+def _shifted(plane: Array, source: Transform, target: Transform, shape: tuple[int, int]) -> Array | None:
+    """None unless the source's pixels are the target's."""
+    top, down, left, across = _axes(source, target)
+    if not np.allclose((down, across, top, left), (1, 1, round(top), round(left)), 0, 1e-6):
+        return None
+    wanted = Window(round(left), round(top), round(left) + shape[1], round(top) + shape[0])
+    held = Window(0, 0, *plane.shape[::-1])
+    common = wanted.within(held)
+    if common == wanted:
+        return plane[wanted.slices_in(held)]
+    copy = np.full(shape, np.nan, np.float32)
+    if not common.is_empty:
+        copy[common.slices_in(wanted)] = plane[common.slices_in(held)]
+    return copy
+
+
 def _stretch(plane: Array, source: Transform, target: Transform, shape: tuple[int, int]) -> Array:
     """Without rotation the axes separate, which is several times faster than a warp."""
-    top, down = (target[3] - source[3]) / source[5], target[5] / source[5]
-    left, across = (target[0] - source[0]) / source[1], target[1] / source[1]
-    if np.allclose((down, across, top, left), (1, 1, round(top), round(left)), 0, 1e-6):
-        wanted = Window(round(left), round(top), round(left) + shape[1], round(top) + shape[0])
-        held = Window(0, 0, *plane.shape[::-1])
-        copy, common = np.full(shape, np.nan, np.float32), wanted.within(held)
-        if not common.is_empty:
-            copy[common.slices_in(wanted)] = plane[common.slices_in(held)]
-        return copy
-    return (
-        _weights(top, down, shape[0], plane.shape[0]) @ (_weights(left, across, shape[1], plane.shape[1]) @ plane.T).T
-    )
+    top, down, left, across = _axes(source, target)
+    rows, columns = _weights(top, down, shape[0], plane.shape[0]), _weights(left, across, shape[1], plane.shape[1])
+
+    def along_rows(values: Array) -> Array:
+        moved = np.empty((len(values), shape[1]), np.float32)
+        for start in range(0, len(values), _ROWS_IN_CACHE):
+            moved[start : start + _ROWS_IN_CACHE] = (columns @ values[start : start + _ROWS_IN_CACHE].T).T
+        return moved
+
+    # That pass is the dearer one, so it gets whichever image has fewer rows.
+    return rows @ along_rows(plane) if len(plane) < shape[0] else along_rows(rows @ plane)
 
 
 def _weights(start: float, step: float, count: int, source_count: int) -> sparse.csr_matrix:

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-import contextlib
-import hashlib
-import io
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from .accelerator import Accelerator, OutOfMemoryError
+from .cancel import stop_if_cancelled
 from .detector import Detector
-from .errors import DetectorError, MissingPackageError, NoNumbersError, reason
+from .errors import DetectorError, NoNumbersError, reason
 from .foreign import foreign_boxes, foreign_planes, standardised
-from .onnx_file import with_outputs
+from .onnx_file import in_half_precision, with_outputs
 from .relief.views import network_input
+from .runtime import CPU, CUDA, Provider, offered_accelerators, open_model, runtime
 from .turns import TURNS
 from .values import Array
+from .workers import core_count, worker_count
 
-_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
-_BATCH = 16
+_WINDOWS_AT_ONCE = {False: 4, True: 256}  # on a CPU they must fit its cache; on a GPU
+_GPU_WORKERS = 8
+_SCORE_ROWS = {"points": np.s_[:1], "boxes": np.s_[4:], "tiles": np.s_[:]}
 
 
 def prepare(image: Array, detector: Detector) -> Array:
@@ -39,24 +42,52 @@ def terrain_planes(heights: Array, resolution_m: float) -> Array:
 class Session:
     """Safe to call from several threads at once."""
 
-    def __init__(self, detector: Detector, device: str = "auto", threads: int = 0, inner: Sequence[str] = ()) -> None:
-        """`inner` names values inside the network, for `run_inner`."""
-        self._inner = list(inner)
-        self._runtime = _import_runtime()
-        self.detector, self._threads = detector, threads
-        self._run_options = self._runtime.RunOptions()
-        why_not_cuda = "it was asked for" if device == "cpu" else self._try_cuda()
-        if why_not_cuda and device == "cuda":
-            raise DetectorError(f"CUDA is not usable because {why_not_cuda}; choose the device auto or cpu.")
-        if why_not_cuda:
-            try:
-                self._open([_CPU])
-            except Exception as error:  # onnxruntime's errors share no narrower base
-                raise DetectorError(
-                    f"{detector.path} cannot be run ({reason(error)}); update onnxruntime or choose another file."
-                ) from error
-        self.device = "cpu" if why_not_cuda else "cuda"
-        self.device_note = f"CPU, because {why_not_cuda}" if why_not_cuda else "GPU (CUDA)"
+    is_on_gpu = False
+
+    def __init__(
+        self, detector: Detector, device: str = "auto", threads: int = 0, inner: Sequence[str] = (), model: bytes = b""
+    ) -> None:
+        """`inner` names values inside the network, for `run_inner`. `model` stands in for the detector's file."""
+        self.detector, self._inner = detector, list(inner)
+        self._run_options = runtime().RunOptions()
+        self._accelerator: Accelerator | None = None
+        model = model or detector.model()
+        try:
+            self._session = open_model(with_outputs(model, inner), CPU, threads)
+            self._input, self._output = self._session.get_inputs()[0].name, self._session.get_outputs()[0].name
+            probe = _probe(detector)
+            wanted = self.run(probe)
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise DetectorError(
+                f"{detector.path} cannot be run ({reason(error)}); update onnxruntime or choose another file."
+            ) from error
+        self._provider, self._why_cpu = (
+            CPU,
+            "it was asked for" if device == "cpu" else "this onnxruntime is built without CUDA",
+        )
+        for provider in offered_accelerators() if device != "cpu" else ():
+            if not self.is_on_gpu and device in ("auto", provider.device):
+                self._take_up(provider, model, probe, wanted)
+        if device == "cuda" and not self.is_on_gpu:
+            raise DetectorError(f"CUDA is not usable because {self._why_cpu}; choose the device auto or cpu.")
+
+    @classmethod
+    def for_jobs(cls, detector: Detector, device: str, jobs: int, inner: Sequence[str] = ()) -> tuple[Session, int]:
+        """A session, and how many threads should feed it."""
+        workers = worker_count(jobs)
+        session = cls(detector, device, max(core_count() // workers, 1), inner)
+        return session, max(min(core_count(), _GPU_WORKERS, jobs), workers) if session.is_on_gpu else workers
+
+    @property
+    def record(self) -> dict[str, str]:
+        """For the run's row."""
+        return {"device": self._provider.device, "device_note": self.device_note}
+
+    @property
+    def device_note(self) -> str:
+        if self._accelerator is None:
+            return f"CPU, because {self._why_cpu}"
+        return f"GPU ({self._provider.title}{', half precision' * self._accelerator.is_half})"
 
     def run(self, image: Array) -> Array:
         """The network's output for one image."""
@@ -75,10 +106,11 @@ class Session:
         return foreign_boxes(self.run, image, self.detector) if self.detector.foreign else self.run(image)
 
     def run_inner(self, images: Sequence[Array]) -> list[Array]:
-        return self._session.run(self._inner, self._feed(images), self._run_options)
+        return self._on_cpu(self._inner, [prepare(image, self.detector) for image in images])
 
     def run_windows(self, windows: Sequence[Array], thorough: bool) -> Array:
-        batches = [windows[start : start + _BATCH] for start in range(0, len(windows), _BATCH)]
+        count = _WINDOWS_AT_ONCE[self.is_on_gpu]
+        batches = [windows[start : start + count] for start in range(0, len(windows), count)]
         turns = TURNS if thorough else TURNS[:1]
         return np.mean([np.vstack([self._run([*map(turn.of, batch)]) for batch in batches]) for turn in turns], axis=0)
 
@@ -87,53 +119,46 @@ class Session:
         self._run_options.terminate = True
 
     def _run(self, images: Sequence[Array]) -> Array:
-        output = self._session.run([self._output], self._feed(images), self._run_options)[0]
+        planes, output = [prepare(image, self.detector) for image in images], None
+        stop_if_cancelled()
+        if accelerator := self._accelerator:
+            try:
+                output = accelerator.run(planes)
+            except OutOfMemoryError:
+                self._fall_back("the GPU ran out of memory")
+        output = self._on_cpu([self._output], planes)[0] if output is None else output
         if np.isnan((output if self.detector.foreign else output[:, 0]).sum()):
             name = self.detector.path.name
             raise NoNumbersError(f"{name} gave no numbers for this raster; check its values, or use another detector.")
         return output
 
-    def _feed(self, images: Sequence[Array]) -> dict[str, Array]:
-        planes = [prepare(image, self.detector) for image in images]
-        return {self._input: planes[0][None] if len(planes) == 1 else np.stack(planes)}
+    def _on_cpu(self, names: list[str], planes: list[Array]) -> list[Array]:
+        batch = planes[0][None] if len(planes) == 1 else np.stack(planes)
+        return self._session.run(names, {self._input: batch}, self._run_options)
 
-    def _try_cuda(self) -> str:
-        """Empty if CUDA works, otherwise why not."""
-        if _CUDA not in self._runtime.get_available_providers():
-            return "this onnxruntime is built without CUDA"
+    def _take_up(self, provider: Provider, model: bytes, probe: Array, wanted: Array) -> None:
+        """A provider counts only if it gives what the CPU gave."""
         try:
-            with contextlib.redirect_stdout(io.StringIO()):  # both print their failures
-                if hasattr(self._runtime, "preload_dlls"):
-                    self._runtime.preload_dlls()
-                self._open([_CUDA, _CPU])
+            half = None
+            if provider is CUDA and not self.detector.foreign:
+                with suppress(Exception):  # full precision serves
+                    half = open_model(in_half_precision(model), provider)
+            rows = _SCORE_ROWS.get(self.detector.gives, [0, *range(2, len(wanted))])
+            accelerator = Accelerator(open_model(model, provider), self._run_options, half, rows)
+            if not np.allclose(accelerator.run([prepare(probe, self.detector)])[0], wanted, rtol=2e-3, atol=2e-3):
+                raise RuntimeError("its results differ from the CPU's")
+            self._accelerator, self._provider, self.is_on_gpu = accelerator, provider, True
         except Exception as error:
-            return f"CUDA failed to start ({reason(error)})"
-        # A GPU build without CUDA offers the provider and then drops it without an error.
-        return "" if _CUDA in self._session.get_providers() else "the NVIDIA driver, CUDA or cuDNN did not load"
+            self._fall_back(f"{provider.title} failed to start ({reason(error)})")
 
-    def _open(self, providers: list[str]) -> None:
-        options = self._runtime.SessionOptions()
-        options.intra_op_num_threads = self._threads
-        options.log_severity_level = 4
-        options.enable_mem_pattern = False  # it would reserve a second arena for each block shape
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry("session.load_model_format", "ONNX")  # the one that has been checked
-        model = self.detector.path.read_bytes()
-        if hashlib.sha256(model).hexdigest() != self.detector.sha256:
-            raise ValueError("it has changed since it was chosen")
-        self._session = self._runtime.InferenceSession(with_outputs(model, self._inner), options, providers)
-        self._input, self._output = self._session.get_inputs()[0].name, self._session.get_outputs()[0].name
-        side_px = self.detector.foreign.get("tile_px") or 2 * self.detector.alignment_px
-        self.run(np.ones((*self.detector.bands, side_px, side_px), np.float32))
+    def _fall_back(self, why: str) -> None:
+        self._why_cpu = why
+        self._accelerator, self._provider, self.is_on_gpu = None, CPU, False
 
 
-def _import_runtime() -> Any:
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise MissingPackageError(
-            f"onnxruntime could not be loaded ({reason(error)}); install the package onnxruntime in this Python."
-        ) from error
-    onnxruntime.disable_telemetry_events()
-    onnxruntime.set_default_logger_severity(4)
-    return onnxruntime
+def _probe(detector: Detector) -> Array:
+    """Speckle with a corner of no data."""
+    side_px = detector.foreign.get("tile_px") or 2 * detector.alignment_px
+    image = np.random.default_rng(0).uniform(100, 110, (*detector.bands, side_px, side_px)).astype(np.float32)
+    image[..., :4, :4] = np.nan
+    return image

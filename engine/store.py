@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,15 +14,17 @@ from .confidence import region_confidence
 from .detector import Detector
 from .geo import Space, polygons_of
 from .relief.mounds import outline_mounds
+from .result.features import holds_work
 from .result.file import Result
 from .result.lines import Linked, relink
 from .result.merge import Detections, merge_points
 from .result.merge_regions import FoundRegions, merge_outlines, merge_regions, observe_sizes
-from .result.runs import add_coverage, add_run
+from .result.runs import add_coverage
+from .result.schema import COVERAGE, OBSERVATIONS, OBSERVED_REGIONS, RUNS
 from .result.table import Row
 from .result.tidy import tidy
 from .result.warp import correction
-from .search import Findings
+from .search import Findings, Plan
 from .values import OPERATING_CONFIDENCE, STORED_CONFIDENCE, Array
 
 _SMALLEST_WINDOW_PART_M2 = 100
@@ -45,18 +48,12 @@ def store(
     min_confidence: float,
     outlines: bool,
 ) -> Stored:
-    """`metric` is the space of `findings`."""
-    had_features = detector.name in result.detectors()
+    """`run` is in the result already. `metric` is the space of `findings`."""
+    had_features = any(row["run_id"] != run["run_id"] for row in result.rows(RUNS, detector=detector.name))
+    is_resumed = bool(result.rows(COVERAGE, run_id=run["run_id"], state="searched"))
     tidy(result)
-    run = add_run(result, run)
-    corrected = correction(result, run["source_id"])
-
-    def place(xy_m: Array) -> Array:
-        return corrected(metric.to(result.space, xy_m))
-
-    def placed(shapes: Any) -> Any:
-        return shapely.transform(shapely.segmentize(shapes, 2000), place)
-
+    place, placed = _placing(result, run, metric)
+    result.table(COVERAGE.name).delete_where(run_id=run["run_id"])
     ground = {state: placed(shape) for state, shape in findings.ground.items()}
     add_coverage(result, run, ground, {"failed": findings.failure})
     searched_m, searched = polygons_of(findings.ground["searched"]), polygons_of(ground["searched"])
@@ -94,6 +91,8 @@ def store(
             of_class = FoundRegions(name, shapes, confidence[which], smallest_m2, searched, seen)
             added += merge_regions(result, run, of_class, min_confidence)
             confident[name] = int((confidence[which] >= threshold).sum())
+    if is_resumed:
+        _forget_strays(result, run)
     linked = relink(result, run) if detector.line_class else None
     if outlines and detector.gives == "points":
         result.ensure_features(run, "polygons")
@@ -102,6 +101,37 @@ def store(
     if detector.marks_points and detector.gives != "points":
         observe_sizes(result, run, merged)
     return Stored(confident, added if had_features else None, linked)
+
+
+def store_unsearched(result: Result, run: Row, plan: Plan) -> None:
+    """What a result shows of a run until that has saved its finds."""
+    detector = plan.job.detector
+    add_coverage(result, run, {"not_reached": _placing(result, run, plan.job.source.metric)[1](plan.area)}, {})
+    kinds = {"points": detector.marks_points, "lines": detector.line_class, "polygons": detector.gives != "points"}
+    for kind in filter(kinds.get, kinds):
+        result.ensure_features(run, kind)
+
+
+def _placing(result: Result, run: Row, metric: Space) -> tuple[Callable[[Array], Array], Callable[[Any], Any]]:
+    """From the source's metric space into the result, for coordinates and for shapes."""
+    corrected = correction(result, run["source_id"])
+
+    def place(xy_m: Array) -> Array:
+        return corrected(metric.to(result.space, xy_m))
+
+    return place, lambda shapes: shapely.transform(shapely.segmentize(shapes, 2000), place)
+
+
+def _forget_strays(result: Result, run: Row) -> None:
+    """What a cancelled run saw only for lack of its surroundings, an unbroken one would never have shown."""
+    tables = result.feature_tables(run["detector"])
+    rows = [row for table in tables for row in table.rows(run_id=run["run_id"], superseded=True)]
+    strays = list({row["uuid"] for row in rows} - {row["uuid"] for row in rows if holds_work(row)})
+    for table in tables:
+        table.delete_where(uuid=strays)
+    for layout in (OBSERVATIONS, OBSERVED_REGIONS):
+        if result.has(layout.name):
+            result.table(layout.name).delete_where(feature_uuid=strays)
 
 
 def _cut_to(ground: Any, shapes: Array) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import shapely
+from scipy import ndimage
 from scipy.special import softmax
 
 from .boxes import Boxes
@@ -28,13 +29,21 @@ def decode_tiles(session: Session, image: Array, shown: Array, own: tuple[slice,
     half = session.detector.window_px // 2
     rows, columns = np.mgrid[own[0].start : own[0].stop : half, own[1].start : own[1].stop : half].reshape(2, -1)
     frames = [np.s_[..., y - half : y + half, x - half : x + half] for y, x in zip(rows, columns, strict=True)]
-    kept = np.flatnonzero([shown[frame].mean() >= _LEAST_DATA for frame in frames])
+    data = np.array([np.count_nonzero(shown[frame]) for frame in frames]) / (2 * half) ** 2
+    kept = np.flatnonzero(data >= _LEAST_DATA)
     if not len(kept):
         return Boxes.joined([])
-    shares = classify(session, [image[frames[index]] for index in kept], thorough)
+    windows = [image[frames[n]] if data[n] == 1 else _without_collar(image[frames[n]]) for n in kept]
+    shares = classify(session, windows, thorough)
     window, number = np.nonzero(shares[:, : len(session.detector.classes)] >= _FAINTEST)
     centres = np.column_stack((columns, rows))[kept[window]]
     return Boxes(np.hstack((centres - half, centres + half)).astype(float), shares[window, number], number)
+
+
+def _without_collar(window: Array) -> Array:
+    """The blurred edge of a black collar would pass for a channel."""
+    black = ndimage.minimum_filter(first_band(window) == 0, 3, mode="nearest")
+    return np.where(ndimage.maximum_filter(black, 9), np.float32(np.nan), window) if black.any() else window
 
 
 def merge_windows(windows: Boxes, lowest: float = STORED_CONFIDENCE) -> Regions:

@@ -26,7 +26,6 @@ READS = ("grey", "rgb", "elevation")
 GIVES = ("points", "regions", "boxes", "tiles")
 DEVICES = ("auto", "cpu", "cuda")
 CELL_PX = 2  # of a network's output
-DEFAULT_BLOCK_PX = 1792
 HEIGHT_UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "us-ft": 1200 / 3937}
 RELIEF_VIEWS = {
     "fusion": "Fusion of local relief, hillshade and local dominance",
@@ -43,6 +42,7 @@ RELIEF_VIEWS = {
 class Progress:
     share: float
     seconds_left: float | None
+    stage: str = "searching"  # or fetching
 
 
 def marks_points(gives: str, first_class: str, reads: str) -> bool:

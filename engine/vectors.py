@@ -27,12 +27,15 @@ class Shapes:
     def within(self, space: Space) -> Array:
         return self.taken_as(space).shapes_to(space, self.geometries)
 
-    def area_under(self, frame_m: shapely.Polygon, imagery: Space, metric: Space) -> shapely.MultiPolygon:
-        """The part of all polygons inside `frame_m`, in `metric`."""
+    def polygons(self) -> shapely.MultiPolygon:
         area = polygons_of(shapely.union_all([polygons_of(shape) for shape in self.geometries]))
         if area.is_empty:
             raise VectorError(f"{self.name} holds no polygons; choose a polygon layer as the survey area.")
-        space = self.taken_as(imagery)
+        return area
+
+    def area_under(self, frame_m: shapely.Polygon, imagery: Space, metric: Space) -> shapely.MultiPolygon:
+        """The part of all polygons inside `frame_m`, in `metric`."""
+        area, space = self.polygons(), self.taken_as(imagery)
         frame = metric.shapes_to(space, frame_m)
         # Edges get extra points, since they bend in another CRS.
         return polygons_of(space.shapes_to(metric, area.intersection(frame).segmentize(frame.length / 400)))

@@ -4,35 +4,36 @@ from __future__ import annotations
 
 import importlib.util
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from qgis.core import Qgis, QgsProject, QgsRasterLayer
-from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QProgressBar, QWidget
 
 from ..engine.detect import detect
 from ..engine.detector import Detector
-from ..engine.errors import RasterError, UnknownScaleError, VectorError, VestigiaError
+from ..engine.errors import LargeRunError, UnknownScaleError, VectorError, VestigiaError
 from ..engine.files import unused_name
+from ..engine.journal import unfinished_request
 from ..engine.mosaic import is_local
 from ..engine.request import Request, Summary
 from ..engine.values import HEIGHT_UNITS, Progress
 from ..engine.vectors import Shapes
 from .detector_files import DetectorFiles
-from .inputs import raster_input, shapes_of, space_of, terrain_input, visible_extent
+from .inputs import shapes_of, terrain_input, visible_extent
 from .jobs import Job
+from .source_choice import SourceChoice
 from .widgets import (
+    ask,
     button,
     choice,
     chosen_path,
-    crs_choice,
     file_choice,
     form,
     group,
     label,
     layer_choice,
-    metres,
     refill,
     row,
     show_row,
@@ -57,15 +58,10 @@ class DetectPanel(QWidget):
         self._suggested_output = ""
         self._has_runtime = importlib.util.find_spec("onnxruntime") is not None
 
-        self.raster = layer_choice(Qgis.LayerFilter.RasterLayer)
-        self.from_folder = QCheckBox()
-        self.folder = file_choice("", save=False)
-        self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
-        self.crs = crs_choice("As the tiles say")
+        self.source = SourceChoice(self)
         self.height_unit = choice({None: "As the file says"} | {size: name for name, size in HEIGHT_UNITS.items()})
         self.terrain = layer_choice(Qgis.LayerFilter.RasterLayer, "None: join towers by spacing")
         self.terrain.setToolTip("With heights, towers are joined only where they can see each other.")
-        self.pixel_size = metres(unset="Enter the scan's pixel size")
         self.detector = choice({detector.name: detector.title for detector in workspace.detectors})
         self.evidence = label()
         self.area = choice(_AREAS)
@@ -81,6 +77,8 @@ class DetectPanel(QWidget):
         self.run_button = button("", self._start)
         self.run_button.setMinimumHeight(34)
         self.run_button.setStyleSheet("font-weight: bold")
+        self._unfinished: Request | None = None
+        self.resume_button = button("Resume the unfinished run", self._resume)
         self.progress = QProgressBar()
         self.cancel_button = button("Cancel", self._cancel)
         self.status = label("" if self._has_runtime else _NO_RUNTIME)
@@ -94,11 +92,7 @@ class DetectPanel(QWidget):
             self,
             ("Detector", self.detector),
             self.evidence,
-            ("Imagery", self.raster),
-            ("Folder", self.folder),
-            ("CRS", self.crs),
-            ("", self.from_folder),
-            ("Pixel size", self.pixel_size),
+            *self.source.rows,
             ("Terrain", self.terrain),
             ("Heights in", self.height_unit),
             ("Area", self.area),
@@ -107,23 +101,21 @@ class DetectPanel(QWidget):
             ("Save to", self.output),
             group("Options", self.thorough, self._extras, ("Run on", self.device), self.files, collapsed=True),
             self.run_button,
+            self.resume_button,
             row(self.progress, self.cancel_button),
             self.status,
             self.review_button,
         )
-        self.raster.layerChanged.connect(self._follow_raster)
-        self.folder.fileChanged.connect(self._follow_raster)
-        self.from_folder.toggled.connect(self._follow_raster)
-        self.from_folder.toggled.connect(self._refresh)
+        self.source.changed.connect(self._follow_source)
+        self.output.fileChanged.connect(self._find_unfinished)
         self.detector.currentIndexChanged.connect(self._refresh)
         self.terrain.layerChanged.connect(self._refresh)
         self.area.currentIndexChanged.connect(self._refresh)
         workspace.detectors_changed.connect(self._offer)
         active = workspace.iface.activeLayer()
         if active is not None and active.type() == Qgis.LayerType.Raster:
-            self.raster.setLayer(active)
-        self._follow_raster()
-        self._refresh()
+            self.source.raster.setLayer(active)
+        self.source.follow()
 
     def _chosen_detector(self) -> Detector:
         return self._workspace.detectors[self.detector.currentIndex()]
@@ -138,10 +130,8 @@ class DetectPanel(QWidget):
         self.cancel_button.setVisible(running)
         for widget in (self.polygons, self.selected_only):
             show_row(self._form, widget, self.area.currentData() == "polygons")
-        self._form.labelForField(self.raster).setText(detector.input_name.capitalize())
-        for widget in (self.raster, self.folder, self.crs):
-            show_row(self._form, widget, self.from_folder.isChecked() != (widget is self.raster))
-        self.from_folder.setText(f"A folder of {'photos or tiles' if detector.gives == 'tiles' else 'tiles'} instead")
+        self.source.show_for(detector, self._form)
+        self.resume_button.setVisible(self._unfinished is not None and not running)
         show_row(self._form, self.terrain, detector.has_routes)
         show_row(self._form, self.height_unit, detector.reads == "elevation" or self._terrain_layer() is not None)
         self.files.refresh()
@@ -152,12 +142,10 @@ class DetectPanel(QWidget):
     def _terrain_layer(self) -> QgsRasterLayer | None:
         return self.terrain.currentLayer() if self._chosen_detector().has_routes else None
 
-    def _follow_raster(self) -> None:
-        layer = None if self.from_folder.isChecked() else self.raster.currentLayer()
-        self.pixel_size.setValue(0)
+    def _follow_source(self) -> None:
         self.height_unit.setCurrentIndex(0)
-        show_row(self._form, self.pixel_size, layer is not None and not layer.crs().isValid())
-        name = self.folder.filePath() if self.from_folder.isChecked() else layer and layer.source()
+        self._refresh()
+        name = self.source.location()
         if name and self.output.filePath() in ("", self._suggested_output):
             source = Path(name)
             is_file = is_local(name)
@@ -171,12 +159,16 @@ class DetectPanel(QWidget):
         refill(self.detector, {detector.name: detector.title for detector in self._workspace.detectors}, name or None)
         self._refresh()
 
-    def _input(self) -> tuple[str, str]:
-        if not self.from_folder.isChecked():
-            return raster_input(self.raster.currentLayer())
-        if not self.folder.filePath():
-            raise RasterError("There is no folder; choose one.")
-        return self.folder.filePath(), space_of(self.crs.crs()).wkt
+    def _find_unfinished(self) -> None:
+        def offer(request: Request | VestigiaError | None) -> None:
+            if text == self.output.filePath():
+                self._unfinished = request if isinstance(request, Request) else None
+                self._refresh()
+
+        text = self.output.filePath()
+        offer(None)
+        if text.strip() and (path := chosen_path(self.output, ".gpkg")).is_file():
+            self._workspace.jobs.start(f"Reading {path.name}", lambda job: unfinished_request(path), offer)
 
     def _survey_area(self) -> Shapes | None:
         if self.area.currentData() == "layer":
@@ -192,18 +184,14 @@ class DetectPanel(QWidget):
         return shapes_of(layer.name(), layer.crs(), features)
 
     def _start(self) -> None:
-        self.review_button.hide()
         try:
-            uri, crs = self._input()
             detector, output = self._chosen_detector(), chosen_path(self.output, ".gpkg")
             with_probabilities = self.probabilities.isChecked() and detector.gives == "regions"
             request = Request(
-                [uri],
-                detector,
-                output,
+                **self.source.values(),
+                detector=detector,
+                output=output,
                 area=self._survey_area(),
-                pixel_size_m=self.pixel_size.value() or None,
-                crs=crs,
                 device=self.device.currentData(),
                 thorough=self.thorough.isChecked(),
                 outlines=self.outlines.isChecked(),
@@ -217,8 +205,22 @@ class DetectPanel(QWidget):
         except VestigiaError as error:
             self._finish(error)
             return
+        self._run(request)
+
+    def _resume(self) -> None:
+        if self._unfinished is not None:
+            self._run(self._unfinished)
+
+    def _run(self, request: Request) -> None:
+        def end(outcome: Summary | VestigiaError) -> None:
+            self._finish(outcome, quiet=isinstance(outcome, LargeRunError))
+            if isinstance(outcome, LargeRunError):
+                question = f"{outcome.size}. You can cancel at any time, and resume later. Go on?"
+                self.question = ask(self, question, lambda: self._run(replace(request, may_be_large=True)))
+
+        self.review_button.hide()
         self._job = self._workspace.jobs.start(
-            request.detector.action, lambda job: detect(request, job.report, job.isCanceled), self._finish, long=True
+            request.detector.action, lambda job: detect(request, job.report, job.isCanceled), end, long=True
         )
         self._job.advanced.connect(self._advance)
         self.progress.setValue(0)
@@ -227,25 +229,27 @@ class DetectPanel(QWidget):
 
     def _advance(self, progress: Progress) -> None:
         self.progress.setValue(round(100 * progress.share))
-        if progress.share == 1:
+        doing = "Fetching imagery" if progress.stage == "fetching" else "Searching"
+        if progress.share == 1 and progress.stage != "fetching":
             self.status.setText("Linking and saving…")
         elif (seconds := progress.seconds_left) is not None:
             left = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
-            self.status.setText(f"Searching; about {left} left.")
+            self.status.setText(f"{doing}; about {left} left.")
 
     def _cancel(self) -> None:
         if self._job is not None:
             self.status.setText("Cancelling…")
             self._job.cancel()
 
-    def _finish(self, outcome: Summary | VestigiaError) -> None:
+    def _finish(self, outcome: Summary | VestigiaError, quiet: bool = False) -> None:
         self._job = None
-        self._refresh()
+        if isinstance(outcome, UnknownScaleError):
+            self.source.ask_for_scale()
+        self._find_unfinished()
         if isinstance(outcome, VestigiaError):
-            if isinstance(outcome, UnknownScaleError):
-                show_row(self._form, self.pixel_size, True)
             self.status.setText(str(outcome))
-            self._workspace.warn(outcome)
+            if not quiet:
+                self._workspace.warn(outcome)
             return
         self.status.setText(f"{outcome.problem} {outcome}".strip())
         (self._workspace.warn if outcome.problem else self._workspace.say)(outcome.problem or outcome.found)

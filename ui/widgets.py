@@ -16,7 +16,16 @@ from qgis.gui import (
 )
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QKeySequence
-from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QShortcut, QWidget
+from qgis.PyQt.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QMessageBox,
+    QPushButton,
+    QShortcut,
+    QWidget,
+)
 
 from ..engine.errors import ResultError
 
@@ -37,6 +46,17 @@ def button(text: str, action: Callable[[], Any], tip: str = "") -> QPushButton:
     widget = QPushButton(text, toolTip=tip, autoDefault=False)
     widget.clicked.connect(lambda: action())
     return widget
+
+
+def ask(parent: QWidget, question: str, then: Callable[[], Any]) -> QMessageBox:
+    """`then` follows a yes."""
+    answers = QMessageBox.StandardButton
+    box = QMessageBox(QMessageBox.Icon.Question, "Vestigia", question, answers.Yes | answers.No, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(answers.No)
+    box.button(answers.Yes).clicked.connect(lambda: then())
+    box.open()
+    return box
 
 
 def shortcut(key: str, parent: QWidget, action: Callable[[], Any]) -> QShortcut:

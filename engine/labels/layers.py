@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import shapely
 from ..errors import ResultError, VectorError
 from ..result.features import geometries, is_shown, located
 from ..result.file import Result, reading
-from ..result.runs import is_on_photos
+from ..result.runs import is_on_photos, reading_of
 from ..result.schema import RUNS
 from ..result.table import Row
 from ..result.tidy import tidy_file
@@ -94,8 +93,7 @@ def _on_source(result: Result, run: Row, source_of: dict[int, int], complete: bo
     if isinstance(complete, Shapes):
         moved = shapely.transform(complete.within(result.space), onto_imagery)
         complete = Shapes(complete.name, result.space, moved, complete.attributes)
-    settings = json.loads(run["settings"])
-    how = {name: settings[name] for name in ("pixel_size_m", "crs", "height_unit_m")} | {"reads": run["reads"]}
+    how = reading_of(run) | {"reads": run["reads"]}
     return Labelled(run["source"].splitlines(), marks, result.space, complete, reading=how)
 
 

@@ -26,11 +26,11 @@ _CURE = "choose the terrain model itself"
 def height_scale(raster: Raster, unit_m: float | None) -> tuple[float, float]:
     """The factor and the offset from stored values to metres. `unit_m` overrides the file's unit."""
     dataset = open_dataset(raster.uri)
-    band, *others = visible_bands(dataset)
+    band, *others = visible_bands(dataset, raster.bands)
     scale, offset = band.GetScale() or 1, band.GetOffset() or 0
     if others or band.GetColorTable() or is_product(dataset) or (band.DataType == gdal.GDT_Byte and scale == 1):
         raise RasterError(f"{raster.name} is a photo or a relief view, not heights; {_CURE}.")
-    unit_m = unit_m or _declared_unit_m(dataset, raster.name, scale != 1)
+    unit_m = unit_m or _declared_unit_m(dataset, band, raster.name, scale != 1)
     return scale * unit_m, offset * unit_m
 
 
@@ -53,7 +53,7 @@ def in_metres(values: Array, scale: tuple[float, float]) -> Array:
 def refuse_unless_like_terrain(raster: Raster, scale: tuple[float, float]) -> None:
     """Catches a hillshade that was saved as decimals, and centimetres taken for metres."""
     dataset = open_dataset(raster.uri)
-    band = dataset.GetRasterBand(1)
+    band = visible_bands(dataset, raster.bands)[0]
     width, height = min(raster.width, _SAMPLE_PX), min(raster.height, _SAMPLE_PX)
     places = [((raster.width - width) * n // 4, (raster.height - height) * n // 4, width, height) for n in (1, 2, 3)]
     values = np.stack([np.where(band.GetMaskBand().ReadAsArray(*at), band.ReadAsArray(*at), np.nan) for at in places])
@@ -72,8 +72,8 @@ def refuse_unless_like_terrain(raster: Raster, scale: tuple[float, float]) -> No
         )
 
 
-def _declared_unit_m(dataset: gdal.Dataset, name: str, is_scaled: bool) -> float:
-    band, srs = dataset.GetRasterBand(1), dataset.GetSpatialRef()
+def _declared_unit_m(dataset: gdal.Dataset, band: gdal.Band, name: str, is_scaled: bool) -> float:
+    srs = dataset.GetSpatialRef()
     if unit_m := _DECLARED_UNITS.get(band.GetUnitType().strip().lower()):
         return unit_m
     if srs is not None and srs.IsCompound():

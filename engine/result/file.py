@@ -2,22 +2,40 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
 from osgeo import gdal
 
-from ..errors import ResultError, reason
-from ..files import scratch_beside, written_whole
+from ..cancel import stop_if_cancelled
+from ..errors import DiskFullError, LockedError, ResultError, is_disk_full, reason
+from ..files import put_unless_present, scratch_beside, written_whole
 from ..geo import Space, strict_gdal
-from .schema import COVERAGE, FORMAT, FORMAT_VERSION, KINDS, OBSERVATIONS, RUNS, Layout, feature_layout
+from .schema import (
+    COVERAGE,
+    FORMAT,
+    FORMAT_VERSION,
+    KINDS,
+    OBSERVATIONS,
+    RUNS,
+    UNFINISHED,
+    UNFINISHED_BLOCKS,
+    Layout,
+    feature_layout,
+)
 from .styles import coverage_style, feature_style, store_style
 from .table import Row, Table
 
 RESULT, FIELD_FILE, PUBLIC_FILE = "result", "field file", "file for publication"
+
+_PATIENCE_S = 600
+_REOPENINGS = 50
+_CACHE_KB = 64_000  # a change that fits is written only at its end, which leaves little time for a crash to cut it
 
 
 class Result:
@@ -39,7 +57,7 @@ class Result:
             if style:
                 store_style(self.dataset, layout.name, style)
         table = self.table(layout.name)
-        present = table.fields
+        present = table.fields  # a user may have deleted one, and a detector may have gained a class
         table.add_fields({name: kind for name, kind in layout.fields.items() if name not in present})
         return table
 
@@ -83,25 +101,41 @@ def is_result(path: Path) -> bool:
 
 @contextmanager
 def reading(path: Path, role: str = RESULT) -> Iterator[Result]:
-    with _opened(path, role, gdal.OF_READONLY, "read") as result:
+    # A change that a crash cut short is undone on opening, which needs the right to write.
+    needs_undoing = _journal(path).exists() and os.access(path, os.W_OK)
+    with _opened(path, role, gdal.OF_UPDATE if needs_undoing else gdal.OF_READONLY, "read") as result:
         yield result
 
 
 @contextmanager
 def editing(path: Path) -> Iterator[Result]:
     """All that is done inside is saved on leaving, or none of it."""
-    with _opened(path, RESULT, gdal.OF_UPDATE, "written") as result:
-        dataset = result.dataset
-        dataset.StartTransaction()
-        try:
-            # Taking the write lock before any reading makes a second writer wait rather than fail.
-            dataset.ExecuteSQL("UPDATE gpkg_contents SET identifier = identifier WHERE 0")
-            yield result
-            dataset.CommitTransaction()
-        except BaseException:
-            with suppress(RuntimeError):
-                dataset.RollbackTransaction()
-            raise
+    for _ in range(_REOPENINGS):
+        changed_at = path.is_file() and path.stat().st_mtime_ns
+        with _opened(path, RESULT, gdal.OF_UPDATE, "written") as result:
+            dataset, commits = result.dataset, _commits_of_others(result)
+            dataset.ExecuteSQL(f"PRAGMA cache_size = -{_CACHE_KB}")
+            dataset.StartTransaction()
+            try:
+                # Taking the write lock before any reading makes a second writer wait rather than fail.
+                dataset.ExecuteSQL("UPDATE gpkg_contents SET identifier = identifier WHERE 0")
+                if (commits, changed_at) != (_commits_of_others(result), path.stat().st_mtime_ns):
+                    dataset.RollbackTransaction()
+                    continue  # what GDAL learnt of the file on opening it is out of date
+                yield result
+                dataset.FlushCache()  # or GDAL would write counts, extents and triggers after the commit
+                dataset.CommitTransaction()
+                return
+            except BaseException:
+                with suppress(RuntimeError):
+                    dataset.RollbackTransaction()
+                raise
+    raise LockedError(f"{path.name} is being changed by another program; wait for it and retry.")
+
+
+def _commits_of_others(result: Result) -> int:
+    with result.dataset.ExecuteSQL("SELECT data_version FROM pragma_data_version") as answer:
+        return int(next(iter(answer)).GetField(0))
 
 
 @contextmanager
@@ -121,18 +155,34 @@ def creating(path: Path, space: Space, role: str) -> Iterator[Result]:
 
 
 @contextmanager
-def extending(path: Path, space: Space) -> Iterator[Result]:
-    """Edit the result at `path`, making an empty one in `space` first if there is none."""
+def extending(path: Path, space: Space, patient: bool = False) -> Iterator[Result]:
+    """Edit the result at `path`, making an empty one in `space` first if there is none.
+
+    If `patient`, wait for as long as another run may take to save.
+    """
     if is_new(path):
         with scratch_beside(path) as draft:
             with creating(draft, space, RESULT) as result:
-                result.ensure(RUNS)
                 result.ensure(COVERAGE, coverage_style())
-                result.ensure(OBSERVATIONS)
-            if is_new(path):  # another run may have made it meanwhile
-                draft.replace(path)
-    with editing(path) as result:
+                for layout in (RUNS, OBSERVATIONS, UNFINISHED, UNFINISHED_BLOCKS):
+                    result.ensure(layout)
+            put_unless_present(draft, path)
+    deadline = time.monotonic() + _PATIENCE_S * patient
+    with ExitStack() as stack:
+        while True:
+            try:
+                result = stack.enter_context(editing(path))
+                break
+            except LockedError:
+                if time.monotonic() > deadline or not _journal(path).exists():
+                    raise
+                stop_if_cancelled()
         yield result
+
+
+def _journal(path: Path) -> Path:
+    """SQLite's, which exists while a change is under way."""
+    return Path(f"{path}-journal")
 
 
 @contextmanager
@@ -150,12 +200,15 @@ def _opened(path: Path, role: str, mode: int, verb: str) -> Iterator[Result]:
             result.space = Space.of(dataset.GetLayerByName(COVERAGE.name).GetSpatialRef(), about["metres_per_unit"])
             yield result
         except RuntimeError as error:
+            if is_disk_full(error):
+                raise DiskFullError(path.name) from error
             if "locked" in str(error):
-                raise ResultError(f"{path.name} is locked; save or close it in the other program and retry.") from error
+                raise LockedError(f"{path.name} is locked; save or close it in the other program and retry.") from error
             raise ResultError(f"{path} cannot be {verb} ({reason(error)}); choose another file.") from error
         finally:
             if dataset is not None:
-                dataset.Close()
+                with suppress(RuntimeError):  # nothing is left to save, and a full disk has been reported
+                    dataset.Close()
 
 
 def _checked_format(result: Result, role: str) -> Row:

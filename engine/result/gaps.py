@@ -6,13 +6,12 @@ import json
 import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import shapely
 
 from ..errors import RasterError
 from ..geo import Space
-from ..mosaic import is_local
+from ..mosaic import absolute
 from ..routes import Gap
 from ..source import Source
 from .features import changes, has_linked_shape, holds_work, linked, located, site_code
@@ -35,7 +34,7 @@ class Terrain:
         source = self.open()
         if not source.footprint.intersects(space.shapes_to(source.metric, ground)):
             raise RasterError(f"{source.coarsest.name} does not overlap the imagery; choose another terrain model.")
-        return json.dumps(asdict(self) | ({"uri": str(Path(self.uri).resolve())} if is_local(self.uri) else {}))
+        return json.dumps(asdict(self) | {"uri": absolute(self.uri)})
 
 
 def mark_gaps(result: Result, run: Row, gaps: Sequence[Gap], towers: Sequence[Row], metric: Space) -> int:

@@ -21,6 +21,7 @@ from .file import Result, editing, is_new
 from .schema import COVERAGE, RUNS, has_twins
 from .table import Row
 
+READING = ("pixel_size_m", "crs", "height_unit_m", "bands")
 IMAGERY = ("imagery_date", "position_error_m")
 
 
@@ -47,7 +48,7 @@ def check_extendable(path: Path, space: Space, source: Row, detector: Detector) 
 
 
 def identity(source: Source) -> Row:
-    return {"source": "\n".join(source.uris), "source_hash": source.fingerprint()}
+    return {"source": "\n".join(source.uris), "source_hash": source.fingerprint}
 
 
 def _same(runs: list[Row], run: Row) -> list[Row]:
@@ -55,13 +56,14 @@ def _same(runs: list[Row], run: Row) -> list[Row]:
     return [row for row in runs if any(row[name] == run[name] for name in ("source", "source_hash"))]
 
 
-def add_run(result: Result, run: Row) -> Row:
+def add_run(result: Result, run: Row, run_id: int | None = None) -> Row:
+    """With a `run_id`, it takes the place of that run."""
     table = result.ensure(RUNS)
-    run_id = table.next_fid()
+    write, run_id = (table.insert, table.next_fid()) if run_id is None else (table.update, run_id)
     same = _same(table.rows(), run)
     run = run | {"run_id": run_id, "source_id": same[-1]["source_id"] if same else run_id}
     run |= {name: same[-1][name] for name in IMAGERY if same and run[name] is None}
-    table.insert([run | {"fid": run_id}])
+    write([run | {"fid": run_id}])
     table.assign({name: run[name] for name in IMAGERY}, source_id=run["source_id"])
     return run
 
@@ -115,10 +117,13 @@ def open_source(run: Row) -> Source:
 
 
 def open_as_read(run: Row, reads: str) -> Source:
+    return Source(run["source"].splitlines(), reads=reads, **reading_of(run))
+
+
+def reading_of(run: Row) -> dict[str, Any]:
+    """How its source was opened."""
     settings = json.loads(run["settings"])
-    return Source(
-        run["source"].splitlines(), settings["pixel_size_m"], settings["crs"], reads, settings["height_unit_m"]
-    )
+    return {name: settings[name] for name in (*READING, "within")}
 
 
 def checked_date(text: str | None) -> str | None:

@@ -124,6 +124,8 @@ OBSERVED_REGIONS = Layout(
     "MultiPolygon",
     {"feature_uuid": str, "detector": str, "class": str, "source_id": int, "run_id": int, "confidence": float},
 )
+UNFINISHED = Layout("unfinished_runs", None, {"run_id": int, "key": str, "request": str})
+UNFINISHED_BLOCKS = Layout("unfinished_blocks", None, {"run_id": int, "block": str})
 CORRECTIONS = Layout("corrections", None, {"source_id": int, "control_points": str, "made_at": str})
 SAMPLE = Layout("accuracy_sample", None, {"layer": str, "feature_uuid": str, "stratum": int, "population": int})
 MISSED = Layout("missed_sites", "Point", {"register": str, "register_id": str})
@@ -162,7 +164,7 @@ def share_names(run: Mapping[str, Any]) -> dict[str, str]:
 
 
 def classes_of(run: Mapping[str, Any]) -> list[str]:
-    return json.loads(run.get("classes") or "[]") or [run["detector_class"]]
+    return json.loads(run["classes"])
 
 
 def has_twins(run: Mapping[str, Any]) -> bool:

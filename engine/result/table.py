@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 from osgeo import gdal, ogr, osr
 
+from ..cancel import stop_if_cancelled
 from .schema import Layout
 
 Row = dict[str, Any]
@@ -67,6 +68,7 @@ class Table:
 
         SQLite packs the rows as JSON, which is many times faster than OGR's features one by one.
         """
+        stop_if_cancelled()
         shape = self._layer.GetGeometryColumn()
         names = ["fid", *(names or [*self.fields, *["geometry"] * bool(shape)])]
         values = ", ".join(f"hex({_identifier(shape)})" if name == "geometry" else _identifier(name) for name in names)
@@ -109,6 +111,9 @@ class Table:
         for fid in fids:
             self._layer.DeleteFeature(fid)
 
+    def delete_where(self, **equal: Any) -> None:
+        self.delete(row["fid"] for row in self.rows([next(iter(equal))], **equal))
+
     def _features(self, rows: Iterable[Mapping[str, Any]]) -> Iterable[tuple[ogr.Feature, list[int], list[int]]]:
         definition = self._layer.GetLayerDefn()
         setters = {str: ogr.Feature.SetFieldString, int: ogr.Feature.SetFieldInteger64}
@@ -121,6 +126,7 @@ class Table:
             for name, kind in self.fields.items()
         }
         for row in rows:
+            stop_if_cancelled()
             feature, fields, geometries = ogr.Feature(definition), [], []
             for name, value in row.items():
                 if name == "fid":

@@ -22,7 +22,7 @@ from ..result.warp import correction
 from ..session import Session
 from ..turns import TURNS
 from ..values import Array, Progress
-from ..workers import core_count, each_finished, worker_count
+from ..workers import each_finished
 
 Picture = Callable[[], Array]
 
@@ -58,8 +58,7 @@ def embed(
     """The activations of layers from all depths at each picture's centre, averaged over flips and rotations."""
     names = outputs_of(detector.path.read_bytes(), ("Relu", "HardSwish"))
     names = [names[index] for index in np.unique(np.linspace(0, len(names) - 1, _LAYERS).round().astype(int))]
-    workers = worker_count(len(pictures))
-    session = Session(detector, "auto", max(core_count() // workers, 1), names)
+    session, workers = Session.for_jobs(detector, "cpu", len(pictures), names)
     turns = TURNS[:: 1 if 8 * len(pictures) <= _MOST_VIEWS else 3 if 3 * len(pictures) <= _MOST_VIEWS else 8]
 
     def work(index: int) -> tuple[int, Array]:

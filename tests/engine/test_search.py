@@ -8,11 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from osgeo import gdal
 
+from vestigia.engine.blocks import BlockJob
 from vestigia.engine.decode import Wishes
 from vestigia.engine.detector import load_detector
 from vestigia.engine.grid import Window
 from vestigia.engine.sample import generate_sample, write_sample
-from vestigia.engine.search import search
+from vestigia.engine.search import Plan
+from vestigia.engine.searchers import Searcher
 from vestigia.engine.source import Source
 
 VARIANTS = {
@@ -34,9 +36,8 @@ def find(tmp_path_factory):
         if not path.exists():
             gdal.Warp(path, folder / "scene.tif", options=VARIANTS[variant])
         source = Source([str(path)])
-        quiet = {"report": lambda _: None, "is_cancelled": lambda: False}
-        detector = load_detector("qanat")
-        return search(source, detector, source.footprint, Wishes(), block_px=block_px, device="cpu", **quiet)
+        plan = Plan(BlockJob(source, load_detector("qanat"), Wishes(), block_px), source.footprint)
+        return plan.findings([*Searcher(plan.job, "cpu").blocks(plan.windows, lambda _: None, lambda: False)])
 
     return find
 

@@ -21,7 +21,7 @@ def test_towers_from_the_button_to_the_field(user, towers, tmp_path, output):
     heights[:, 18:21] = 950
     terrain, imagery = user.add_raster(write_raster(tmp_path / "hills.tif", heights, 10)), user.add_raster(towers)
     panel = choose_detector(user, "beacon", output)
-    panel.raster.setLayer(imagery)
+    panel.source.raster.setLayer(imagery)
     panel.terrain.setLayer(terrain)
     user.click(panel.run_button)
     assert "6 beacon towers" in panel.status.text()
@@ -46,8 +46,8 @@ def test_towers_from_the_button_to_the_field(user, towers, tmp_path, output):
 
 def test_a_photo_is_shown_in_review_and_its_class_can_be_corrected(user, flight, output):
     panel = choose_detector(user, "mining", output)
-    panel.from_folder.setChecked(True)
-    panel.folder.setFilePath(str(flight))
+    panel.source.from_folder.setChecked(True)
+    panel.source.folder.setFilePath(str(flight))
     user.click(panel.run_button)
     assert "cut short.jpg" in panel.status.text() and result_layers(output)["mining_photos"].featureCount() == 1
     review = user.tab("Review")

@@ -22,7 +22,7 @@ NORTH = (400_000, 3_999_680, 400_800, 4_000_000)
 
 def start(user, raster, output):
     panel = user.tab("Detect")
-    panel.raster.setLayer(user.add_raster(raster))
+    panel.source.raster.setLayer(user.add_raster(raster))
     panel.output.setFilePath(str(output))
     return panel
 
@@ -87,8 +87,8 @@ def test_a_scan_asks_for_its_pixel_size(user, sample, tmp_path, output):
     gdal.Translate(tmp_path / "scan.png", gdal_array.OpenArray(sample.grey))
     panel = start(user, tmp_path / "scan.png", output)
     user.click(panel.run_button)
-    assert "no known scale" in panel.status.text() and panel.pixel_size.isVisible()
-    panel.pixel_size.setValue(2)
+    assert "no known scale" in panel.status.text() and panel.source.pixel_size.isVisible()
+    panel.source.pixel_size.setValue(2)
     user.click(panel.run_button)
     assert len(found(output)) == len(sample.shafts)
     user.click(user.tab("Review").start_button)
@@ -100,7 +100,7 @@ def test_a_scan_asks_for_its_pixel_size(user, sample, tmp_path, output):
 def test_a_crs_set_on_the_layer_is_used(user, scene, sample, tmp_path, output):
     gdal.Translate(tmp_path / "wrong.tif", scene, outputSRS="EPSG:32601")
     panel = start(user, tmp_path / "wrong.tif", output)
-    panel.raster.currentLayer().setCrs(QgsCoordinateReferenceSystem("EPSG:32638"))
+    panel.source.raster.currentLayer().setCrs(QgsCoordinateReferenceSystem("EPSG:32638"))
     user.click(panel.run_button)
     assert_same_places(found(output), sample.shafts, 3)
 

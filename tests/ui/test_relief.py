@@ -24,8 +24,8 @@ def test_a_folder_of_tiles_is_detected_reviewed_and_exported(user, heights, tmp_
         write_terrain(tmp_path / "tiles" / f"{column}.tif", heights[:, column : column + 110], column)
     detect = user.tab("Detect")
     detect.detector.setCurrentText("Burial mounds and field systems")
-    detect.from_folder.setChecked(True)
-    detect.folder.setFilePath(str(tmp_path / "tiles"))
+    detect.source.from_folder.setChecked(True)
+    detect.source.folder.setFilePath(str(tmp_path / "tiles"))
     assert detect.run_button.text() == "Detect mounds and field systems"
     user.click(detect.run_button)
     output = tmp_path / "tiles_vestigia.gpkg"
@@ -65,7 +65,7 @@ def test_a_folder_of_tiles_is_detected_reviewed_and_exported(user, heights, tmp_
     assert project.read(f"geopackage:{tmp_path / 'tiles_vestigia_field.gpkg'}?projectName=Fieldwork")
     assert all(layer.isValid() for layer in project.mapLayers().values())
     project.clear()
-    user.tab("Detect").from_folder.setChecked(False)  # the hillshade layer stands for its tiles
+    user.tab("Detect").source.from_folder.setChecked(False)  # the hillshade layer stands for its tiles
     detect.output.setFilePath(str(output))
     user.click(detect.run_button)
     assert [run["source_id"] for run in read(output, "runs")] == [1, 1]

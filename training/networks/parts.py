@@ -52,8 +52,8 @@ def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn
     )
 
 
-def stem(prepare: Contrast, width: int) -> nn.Sequential:
-    return convolution(prepare.outputs, width, 6 if prepare.inputs == 1 else 4, CELL_PX)
+def stem(prepare: Contrast, width: int, stride: int = CELL_PX) -> nn.Sequential:
+    return convolution(prepare.outputs, width, stride + (4 if prepare.inputs == 1 else 2), stride)
 
 
 class Down(nn.Module):

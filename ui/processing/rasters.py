@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingOutputVectorLayer,
+    QgsProcessingParameterBand,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterCrs,
     QgsProcessingParameterEnum,
@@ -38,24 +39,28 @@ class _OnRasters(Algorithm):
         folder = QgsProcessingParameterFile.Behavior.Folder
         return [
             QgsProcessingParameterRasterLayer("INPUT", title, optional=True),
+            QgsProcessingParameterBand("BANDS", "One band, or three as red, green and blue", None, "INPUT", True, True),
             QgsProcessingParameterFile("FOLDER", "Or a folder of tiles" + " or photos" * photos, folder, optional=True),
             QgsProcessingParameterCrs("CRS", "CRS, for tiles that lack one", optional=True),
             number("PIXEL_SIZE", "Pixel size in metres, for a scan that is not georeferenced", None, 1000),
             *([height_unit()] if heights else []),
         ]
 
-    def source(self, parameters: Parameters, context: QgsProcessingContext) -> tuple[list[str], dict[str, Any]]:
-        """The rasters, and how to read them."""
-        from ..inputs import raster_input, space_of
+    def source(self, parameters: Parameters, context: QgsProcessingContext) -> dict[str, Any]:
+        """The rasters and how to read them, as the fields of a `Request`."""
+        from ..inputs import space_of
+        from ..web_layer import layer_source
 
         # The dialog always offers a layer, so a folder goes before it.
-        uri, crs = self.parameterAsFile(parameters, "FOLDER", context), ""
-        if not uri:
-            uri, crs = raster_input(self.raster(parameters, "INPUT", context))
-        return [uri], {
-            "crs": space_of(self.parameterAsCrs(parameters, "CRS", context)).wkt or crs,
+        folder = self.parameterAsFile(parameters, "FOLDER", context)
+        source: Any = (
+            {"inputs": [folder], "crs": ""} if folder else layer_source(self.raster(parameters, "INPUT", context))
+        )
+        return source | {
+            "crs": space_of(self.parameterAsCrs(parameters, "CRS", context)).wkt or source["crs"],
             "pixel_size_m": self.parameterAsDouble(parameters, "PIXEL_SIZE", context) or None,
             "height_unit_m": self.height_unit_m(parameters, context),
+            "bands": self.parameterAsInts(parameters, "BANDS", context) if parameters.get("BANDS") else [],
         }
 
 
@@ -75,12 +80,14 @@ class Relief(_OnRasters):
         from ...engine.relief.write import write_view
         from ...engine.source import Source
 
-        uris, reading = self.source(parameters, context)
+        reading = self.source(parameters, context)
+        if "service" in reading:
+            raise VestigiaError("A relief view needs a file; save the part you need with Export > Save As.")
         view = list(RELIEF_VIEWS)[self.parameterAsEnum(parameters, "VIEW", context)]
         output = self.parameterAsOutputLayer(parameters, "OUTPUT", context)
 
         def work(feedback: Any) -> Parameters:
-            source = Source(uris, reads="elevation", **reading)
+            source = Source(reading.pop("inputs"), reads="elevation", **reading)
             write_view(
                 source, view, Path(output), lambda done: feedback.setProgress(100 * done.share), feedback.isCanceled
             )
@@ -125,6 +132,7 @@ class Detect(_OnRasters):
             QgsProcessingParameterBoolean("THOROUGH", "Thorough (flips and rotations)", False),
             *extras,
             QgsProcessingParameterEnum("DEVICE", "Device", list(DEVICES), defaultValue=0),
+            QgsProcessingParameterBoolean("LARGE", "Allow a very large run", False),
             QgsProcessingParameterFileDestination("OUTPUT", "Result", "GeoPackage (*.gpkg)"),
             *(
                 QgsProcessingOutputVectorLayer(name, name.capitalize())
@@ -138,7 +146,6 @@ class Detect(_OnRasters):
         from ...engine.request import Request
         from ..inputs import shapes_of
 
-        uris, reading = self.source(parameters, context)
         probabilities = parameters.get("PROBABILITIES") and self.parameterAsOutputLayer(
             parameters, "PROBABILITIES", context
         )
@@ -146,9 +153,9 @@ class Detect(_OnRasters):
         if area is None and parameters.get("AREA"):
             raise QgsProcessingException(self.invalidSourceError(parameters, "AREA"))
         request = Request(
-            uris,
-            self._detector or load_detector(self.parameterAsFile(parameters, "DETECTOR", context)),
-            Path(self.parameterAsFileOutput(parameters, "OUTPUT", context)),
+            **self.source(parameters, context),
+            detector=self._detector or load_detector(self.parameterAsFile(parameters, "DETECTOR", context)),
+            output=Path(self.parameterAsFileOutput(parameters, "OUTPUT", context)),
             area=None if area is None else shapes_of(area.sourceName(), area.sourceCrs(), area.getFeatures()),
             min_confidence=self.parameterAsDouble(parameters, "MIN_CONFIDENCE", context),
             device=DEVICES[self.parameterAsEnum(parameters, "DEVICE", context)],
@@ -157,7 +164,7 @@ class Detect(_OnRasters):
             all_classes=self.parameterAsBoolean(parameters, "ALL_CLASSES", context),
             probabilities=Path(probabilities) if probabilities else None,
             terrain=self.terrain(parameters, context),
-            **reading,
+            may_be_large=self.parameterAsBoolean(parameters, "LARGE", context),
         )
 
         def work(feedback: Any) -> Parameters:

@@ -1,6 +1,6 @@
-"""Prints the qanat tables of docs/speed.md. Run it on an idle machine.
+"""What many features cost. Run it on an idle machine.
 
-./run exec python -m vestigia.benchmarks.qanat_speed
+./run exec python -m vestigia.benchmarks.large_results
 """
 
 from __future__ import annotations
@@ -12,41 +12,36 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from osgeo import gdal
+import shapely
 from qgis.core import QgsProject
 
 from ..engine.confidence import confidence
+from ..engine.decode import Block, stitched
 from ..engine.detector import load_detector
 from ..engine.field.export import export
 from ..engine.field.merge import merge_field_file
-from ..engine.geo import strict_gdal
-from ..engine.linking import link
+from ..engine.geo import Space
+from ..engine.grid import Window
 from ..engine.points import Points
 from ..engine.report.page import write_report
+from ..engine.request import Request, run_row
+from ..engine.result.file import extending
 from ..engine.result.lines import relink_file
-from ..engine.sample import CORNER, Sample, generate_sample, write_sample
-from .desk import by_dock, detection_table, open_dock, seconds, wait_while
-from .tables import print_table
-
-_CORONA_PIXEL_M = 2.75
-
-
-def write_scene(path: Path, side_px: int, crowded: bool) -> Path:
-    """About 5 shafts per km², or 90 if `crowded`, at CORONA's pixel size."""
-    tile = generate_sample(1000, 1600, seed=7).grey
-    if not crowded:
-        tile[160:] = np.resize(np.concatenate((tile[:24], tile[23::-1])), tile[160:].shape)
-        tile[:, 500:] = np.resize(tile[160:, 500:], tile[:, 500:].shape)
-    write_sample(Sample(np.tile(tile, (side_px // 1600 + 1, side_px // 1000 + 1))[:side_px, :side_px], []), path)
-    with strict_gdal(), gdal.Open(str(path), gdal.GA_Update) as dataset:
-        dataset.SetGeoTransform((CORNER[0], _CORONA_PIXEL_M, 0, CORNER[1], 0, -_CORONA_PIXEL_M))
-    return path
+from ..engine.result.runs import add_run
+from ..engine.sample import CORNER, CRS, generate_sample
+from ..engine.search import Findings
+from ..engine.store import store
+from .desk import by_dock, open_dock, wait_while
+from .scenes import write_mirrored
+from .tables import print_table, seconds
 
 
 def large_result_table(dock: Any, folder: Path) -> None:
     result, review, workspace = folder / "crowded.gpkg", dock.review, dock.workspace
-    raster = write_scene(folder / "crowded.tif", 16_800, crowded=True)
-    times = {"Detect, save and show": seconds(partial(by_dock, dock, "qanat", raster, result))}
+    raster = write_mirrored(generate_sample(1000, 1600, seed=7).grey, folder / "crowded.tif", 16_800, 2)
+    stalls: list[float] = []
+    times = {"Detect, save and show": seconds(lambda: stalls.append(by_dock(dock, "qanat", raster, result)))}
+    times["Longest stall meanwhile"] = stalls[0]
     dock.tabs.setCurrentIndex(1)
     review.start()
     canvas = workspace.iface.mapCanvas()
@@ -69,25 +64,38 @@ def large_result_table(dock: Any, folder: Path) -> None:
     print_table([f"A result of {count:,} shafts", "Time"], [[name, f"{each:.3g} s"] for name, each in times.items()])
 
 
-def linking_table() -> None:
+def save(request: Request, points: Points) -> None:
+    detector, space, ground = (
+        request.detector,
+        Space.named(CRS),
+        shapely.multipoints(points.xy_m[::20]).envelope.buffer(900),
+    )
+    points, boxes, regions = stitched([Block(Window(0, 0, 0, 0), points=points)], detector)
+    findings = Findings(points, confidence(points, detector), boxes, regions, ground, {"searched": ground}, "", False)
+    with extending(request.output, space) as result:
+        run = add_run(result, run_row(request) | {"source": "", "source_hash": ""})
+        store(result, run, detector, findings, metric=space, class_numbers=[0], min_confidence=0, outlines=False)
+
+
+def saving_table(folder: Path) -> None:
+    """From what the blocks give to the closed file."""
     rng, detector, rows = np.random.default_rng(0), load_detector("qanat"), []
     for count in (10_000, 100_000, 1_000_000):
         starts = rng.uniform(0, 120 * count**0.5, (count // 20, 1, 2))
         headings = rng.uniform(0, 2 * np.pi, (count // 20, 1)) + rng.normal(0, 0.08, (count // 20, 20)).cumsum(1)
         xy_m = (starts + 28 * np.stack((np.cos(headings), np.sin(headings)), 2).cumsum(1)).reshape(-1, 2)
-        points = Points.joined([Points(xy_m, rng.uniform(0.3, 1, count), rng.uniform(14, 20, count))])
-        taken = seconds(partial(confidence, points, detector)) + seconds(partial(link, points))
+        points = Points(xy_m + CORNER, rng.uniform(0.3, 1, count), rng.uniform(14, 20, count))
+        request = Request([], detector, folder / f"{count}.gpkg")
+        taken = seconds(partial(save, request, points))
         rows.append([f"{count:,}", f"{taken:.1f} s", f"{1e6 * taken / count:.0f} µs"])
-    print_table(["Candidates scored and linked", "Time", "Each"], rows)
+    print_table(["Shafts scored, linked and saved", "Time", "Each"], rows)
 
 
 def main() -> None:
     dock = open_dock()
     with tempfile.TemporaryDirectory() as folder:
-        rasters = {side**2: write_scene(Path(folder) / f"{side}.tif", side, crowded=False) for side in (1000, 10_000)}
-        detection_table(dock, load_detector("qanat"), rasters, _CORONA_PIXEL_M)
         large_result_table(dock, Path(folder))
-    linking_table()
+        saving_table(Path(folder))
     os._exit(0)  # Qt's objects would be destroyed in no safe order
 
 
