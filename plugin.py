@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,8 @@ from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QAction
 
+from .engine.bundles import activate, missing_basics
+from .ui.packages import packages_home
 from .ui.processing.provider import Provider
 
 
@@ -23,6 +24,7 @@ class VestigiaPlugin:
 
     def initProcessing(self) -> None:  # noqa: N802
         if self.provider is None:
+            activate(packages_home())
             self.provider = Provider()
             QgsApplication.processingRegistry().addProvider(self.provider)
 
@@ -38,30 +40,39 @@ class VestigiaPlugin:
 
     def show_dock(self) -> None:
         if self.dock is None:
-            try:
+            if missing_basics():
+                from .ui.setup_dock import SetupDock
+
+                self.dock = SetupDock(self.iface.mainWindow())
+                self.dock.box.installed.connect(self._reopen_dock)
+            else:
                 from .ui.dock import Dock
-            except ModuleNotFoundError as error:
-                text = f"Vestigia needs the Python package {error.name}; install it in the Python that QGIS uses."
-                self.iface.messageBar().pushCritical("Vestigia", escape(text))
-                return
-            self.dock = Dock(self.iface)
+
+                self.dock = Dock(self.iface)
             self.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         self.dock.setUserVisible(True)
 
     def unload(self) -> None:
-        if self.dock is not None:
-            self.dock.shut_down()
-            self.iface.removeDockWidget(self.dock)
-            self.dock.deleteLater()
+        self._close_dock()
         if self.action is not None:
             self.iface.removeToolBarIcon(self.action)
             self.iface.removePluginRasterMenu("&Vestigia", self.action)
             self.action.deleteLater()
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(self.provider)
-        self.provider = self.action = self.dock = None
+        self.provider = self.action = None
+
+    def _close_dock(self) -> None:
+        if self.dock is not None:
+            self.dock.shut_down()
+            self.iface.removeDockWidget(self.dock)
+            self.dock.deleteLater()
+        self.dock = None
+
+    def _reopen_dock(self) -> None:
+        self._close_dock()
+        self.show_dock()
 
     def _open(self, result: Path) -> None:
         self.show_dock()
-        if self.dock is not None:
-            self.dock.workspace.open(result)
+        self.dock.workspace.open(result)

@@ -17,7 +17,7 @@ from ..engine.evaluate import compare_result
 from ..engine.geo import Space, strict_gdal
 from ..engine.grid import Window
 from ..engine.metrics import Case, Figures, figures
-from ..engine.sample import CORNER, CRS, placed
+from ..engine.samples.qanats import CORNER, CRS, placed
 from ..engine.source import Source
 from ..engine.values import Array
 from ..engine.vectors import Shapes

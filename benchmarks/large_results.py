@@ -28,7 +28,7 @@ from ..engine.request import Request, run_row
 from ..engine.result.file import extending
 from ..engine.result.lines import relink_file
 from ..engine.result.runs import add_run
-from ..engine.sample import CORNER, CRS, generate_sample
+from ..engine.samples.qanats import CORNER, CRS, generate_sample
 from ..engine.search import Findings
 from ..engine.store import store
 from .desk import by_dock, open_dock, wait_while

@@ -10,7 +10,7 @@ from osgeo import gdal, gdal_array
 from PIL import Image
 
 from ..engine.geo import Space, strict_gdal
-from ..engine.sample import CORNER, CRS, generate_sample
+from ..engine.samples.qanats import CORNER, CRS, generate_sample
 from ..engine.values import Array
 from ..training.relief.scene import populate
 from ..training.relief.terrain import labelled, read_sheet

@@ -19,7 +19,7 @@ from ..engine.metrics import Score
 from ..engine.request import Request
 from ..engine.result.features import centres, geometries, located
 from ..engine.result.file import reading
-from ..engine.sample import CORNER, PIXEL_M, Sample, write_sample
+from ..engine.samples.qanats import CORNER, PIXEL_M, Sample, write_sample
 from ..engine.source import Source
 from ..engine.values import OPERATING_CONFIDENCE, Array
 from ..training.ground import Patch

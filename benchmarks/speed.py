@@ -22,7 +22,7 @@ from .tables import print_table, seconds
 
 def three_ways(dock: Any, name: str, source: Path) -> tuple[list[float], float, float]:
     """Seconds through the dock, Processing and the command line; the dock's longest stall; the command's peak bytes."""
-    ways = (
+    ways: tuple[Any, ...] = (
         partial(by_dock, dock, name),
         partial(by_processing, f"detect_{name}"),
         partial(by_command, ["detect", "--detector", name]),

@@ -18,7 +18,7 @@ from ..engine.metrics import Score
 from ..engine.result.features import located, stands
 from ..engine.result.file import reading
 from ..engine.result.table import Row
-from ..engine.sample import CORNER, placed
+from ..engine.samples.qanats import CORNER, placed
 from ..engine.values import OPERATING_CONFIDENCE, Array
 from ..engine.vectors import read_shapes
 from ..training.relief.land import BACKGROUND, CLASSES, PLOT, UNLABELLED, Land

@@ -22,7 +22,7 @@ def run_demo(options: Namespace) -> None:
     from ..engine.request import Request
     from ..engine.result.features import centres, geometries, located, stands
     from ..engine.result.file import reading
-    from ..engine.sample import CORNER, PIXEL_M, generate_sample, write_sample
+    from ..engine.samples.qanats import CORNER, PIXEL_M, generate_sample, write_sample
 
     folder: Path = options.folder
     folder.mkdir(parents=True, exist_ok=True)

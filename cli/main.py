@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..engine.errors import VestigiaError
 from ..engine.resources import version
-from . import demo, detect, evaluate, fieldwork, results, train
+from . import demo, detect, evaluate, fieldwork, results, train, upkeep
 from .arguments import Parser
 
 
@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="vestigia", description="Find archaeological features in imagery.")
     parser.add_argument("--version", action="version", version=version())
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (detect, evaluate, results, fieldwork, train, demo):
+    for module in (detect, evaluate, results, fieldwork, train, demo, upkeep):
         module.add_commands(commands)
     options = parser.parse_args(arguments)
     try:

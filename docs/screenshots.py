@@ -18,7 +18,7 @@ from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
 from vestigia.engine.resources import ROOT
-from vestigia.engine.sample import Sample, generate_sample, write_sample
+from vestigia.engine.samples.qanats import Sample, generate_sample, write_sample
 
 
 def pause(dock: Any) -> None:

@@ -51,6 +51,10 @@ class MissingPackageError(VestigiaError):
     pass
 
 
+class InstallError(VestigiaError):
+    pass
+
+
 class ResultError(VestigiaError):
     pass
 

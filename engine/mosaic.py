@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +35,7 @@ class Part:
 
 
 def is_local(uri: str) -> bool:
-    return not uri.startswith(MOSAIC_OPENING) and Path(uri).exists()
+    return not uri.startswith(MOSAIC_OPENING) and os.path.exists(uri)  # noqa: PTH110 (Path raises on a long address)
 
 
 def absolute(uri: str) -> str:

@@ -1,4 +1,4 @@
-"""Running Vestigia's command line in a process of its own, from inside QGIS."""
+"""Running Python in a process of its own, from inside QGIS."""
 
 from __future__ import annotations
 
@@ -25,10 +25,10 @@ def python_program() -> Path:
     own, versioned = Path(sys.executable), f"python{sys.version_info.major}.{sys.version_info.minor}"
     folders = (Path(sys.prefix), Path(sys.prefix) / "bin", own.parent, own.parent / "bin")
     candidates = [own] * own.name.lower().startswith("python")
-    candidates += [folder / name for name in (versioned, "python.exe", "python3", "python") for folder in folders]
+    candidates += [folder / name for folder in folders for name in (versioned, "python.exe", "python3", "python")]
     program = next((path for path in candidates if path.is_file() and os.access(path, os.X_OK)), None)
     if program is None:
-        raise MissingPackageError(f"QGIS's Python was not found in {sys.prefix}; train from the command line instead.")
+        raise MissingPackageError(f"QGIS's Python was not found in {sys.prefix}; reinstall QGIS.")
     return program
 
 
@@ -36,6 +36,7 @@ def vestigia_command(arguments: list[str]) -> list[str]:
     return [str(python_program()), "-c", _LAUNCH, str(ROOT), *arguments]
 
 
-def child_environment() -> dict[str, str]:
-    """So that the process finds the packages that QGIS does."""
-    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "PYTHONIOENCODING": "utf-8"}
+def child_environment(first: Path | None = None, without: Path | None = None) -> dict[str, str]:
+    """So that the process finds the packages that QGIS does, with one folder more or less."""
+    folders = [str(entry) for entry in (first, *sys.path) if entry and Path(entry) != without]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(folders), "PYTHONIOENCODING": "utf-8"}

@@ -8,10 +8,12 @@ from hypothesis import settings
 from osgeo import gdal
 from scipy.spatial import KDTree
 
-from earthworks import generate_heights, run_relief, write_terrain
+from earthworks import run_relief, write_terrain
 from helpers import by_uuid, run, xy_of
-from landmarks import draw_towers, draw_works, run_with, write_flight, write_raster
-from vestigia.engine.sample import CORNER, generate_sample, write_sample
+from landmarks import run_with, write_flight, write_raster
+from vestigia.engine.samples.earthworks import generate_heights
+from vestigia.engine.samples.landmarks import draw_towers, draw_works
+from vestigia.engine.samples.qanats import CORNER, generate_sample, write_sample
 
 gdal.UseExceptions()
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)

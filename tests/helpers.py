@@ -9,7 +9,7 @@ from vestigia.engine.detect import detect
 from vestigia.engine.detector import load_detector
 from vestigia.engine.geo import Space
 from vestigia.engine.request import Request
-from vestigia.engine.sample import CRS
+from vestigia.engine.samples.qanats import CRS
 
 NOTES = ["قناة مهجورة", "چاه قنات", "坎儿井", "=1+1", "<script>alert(1)</script>", "it's; DROP TABLE runs; --"]
 

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-import importlib.util
-import os
 from dataclasses import replace
-from pathlib import Path
 
-from qgis.core import Qgis, QgsProject, QgsRasterLayer
+from qgis.core import Qgis, QgsRasterLayer
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QProgressBar, QWidget
 
+from ..engine.bundles import has_runtime
 from ..engine.detect import detect
 from ..engine.detector import Detector
-from ..engine.errors import LargeRunError, UnknownScaleError, VectorError, VestigiaError
+from ..engine.errors import LargeRunError, MissingPackageError, UnknownScaleError, VectorError, VestigiaError
 from ..engine.files import unused_name
 from ..engine.journal import unfinished_request
-from ..engine.mosaic import is_local
 from ..engine.request import Request, Summary
+from ..engine.samples.scenes import SCENES
 from ..engine.values import HEIGHT_UNITS, Progress
 from ..engine.vectors import Shapes
 from .detector_files import DetectorFiles
 from .inputs import shapes_of, terrain_input, visible_extent
+from .install_box import runtime_box
 from .jobs import Job
+from .sample import load_sample
 from .source_choice import SourceChoice
 from .widgets import (
     ask,
@@ -42,10 +42,6 @@ from .workspace import Workspace
 
 _AREAS = {"layer": "Whole layer", "extent": "Visible extent", "polygons": "Inside polygons"}
 _DEVICES = {"auto": "GPU if there is one", "cpu": "CPU", "cuda": "GPU (CUDA)"}
-_NO_RUNTIME = (
-    "Detecting needs the Python package onnxruntime, which this QGIS lacks. "
-    "Install it in the Python that QGIS uses, then restart QGIS. Review and export work without it."
-)
 
 
 class DetectPanel(QWidget):
@@ -56,13 +52,16 @@ class DetectPanel(QWidget):
         self._workspace = workspace
         self._job: Job | None = None
         self._suggested_output = ""
-        self._has_runtime = importlib.util.find_spec("onnxruntime") is not None
+        self.install = runtime_box(workspace.jobs)
+        self.install.installed.connect(self._follow_packages)
+        workspace.packages_changed.connect(self._follow_packages)
 
         self.source = SourceChoice(self)
         self.height_unit = choice({None: "As the file says"} | {size: name for name, size in HEIGHT_UNITS.items()})
         self.terrain = layer_choice(Qgis.LayerFilter.RasterLayer, "None: join towers by spacing")
         self.terrain.setToolTip("With heights, towers are joined only where they can see each other.")
         self.detector = choice({detector.name: detector.title for detector in workspace.detectors})
+        self.sample_button = button("Try a sample", self._load_sample, "A generated scene for this detector")
         self.evidence = label()
         self.area = choice(_AREAS)
         self.polygons = layer_choice(Qgis.LayerFilter.PolygonLayer)
@@ -81,7 +80,7 @@ class DetectPanel(QWidget):
         self.resume_button = button("Resume the unfinished run", self._resume)
         self.progress = QProgressBar()
         self.cancel_button = button("Cancel", self._cancel)
-        self.status = label("" if self._has_runtime else _NO_RUNTIME)
+        self.status = label()
         self.review_button = button("Review the result", self.review_requested.emit)
         self.review_button.hide()
         self.files = DetectorFiles(workspace, self._chosen_detector)
@@ -90,7 +89,8 @@ class DetectPanel(QWidget):
         form(self._extras, self.outlines, self.all_classes, self.probabilities).setContentsMargins(0, 0, 0, 0)
         self._form = form(
             self,
-            ("Detector", self.detector),
+            self.install,
+            ("Detector", row(self.detector, self.sample_button)),
             self.evidence,
             *self.source.rows,
             ("Terrain", self.terrain),
@@ -116,6 +116,7 @@ class DetectPanel(QWidget):
         if active is not None and active.type() == Qgis.LayerType.Raster:
             self.source.raster.setLayer(active)
         self.source.follow()
+        self._follow_packages()
 
     def _chosen_detector(self) -> Detector:
         return self._workspace.detectors[self.detector.currentIndex()]
@@ -125,7 +126,7 @@ class DetectPanel(QWidget):
         finest, coarsest = detector.best_pixel_m
         self.evidence.setText(f"For {detector.input_name} of {finest:g} to {coarsest:g} m. {detector.evidence_text}")
         self.run_button.setText(detector.action)
-        self.run_button.setEnabled(self._has_runtime and not running)
+        self.run_button.setEnabled(self.install.isHidden() and not running)
         self.progress.setVisible(running)
         self.cancel_button.setVisible(running)
         for widget in (self.polygons, self.selected_only):
@@ -135,9 +136,24 @@ class DetectPanel(QWidget):
         show_row(self._form, self.terrain, detector.has_routes)
         show_row(self._form, self.height_unit, detector.reads == "elevation" or self._terrain_layer() is not None)
         self.files.refresh()
+        self.sample_button.setEnabled(detector.reference in SCENES and not running)
         self.outlines.setVisible(detector.gives == "points")
         self.all_classes.setVisible(bool(detector.on_request))
         self.probabilities.setVisible(detector.gives == "regions")
+
+    def _follow_packages(self) -> None:
+        self.install.setVisible(not has_runtime())
+        self._refresh()
+
+    def _load_sample(self) -> None:
+        def show(layer: QgsRasterLayer) -> None:
+            self.source.from_folder.setChecked(False)
+            self.source.raster.setLayer(layer)
+            self.area.setCurrentIndex(0)
+            self.output.setFilePath(self._suggest_output())
+            self.status.setText("This scene is generated, not real ground. Now click the button above.")
+
+        load_sample(self._workspace, self._chosen_detector().name, show)
 
     def _terrain_layer(self) -> QgsRasterLayer | None:
         return self.terrain.currentLayer() if self._chosen_detector().has_routes else None
@@ -145,15 +161,12 @@ class DetectPanel(QWidget):
     def _follow_source(self) -> None:
         self.height_unit.setCurrentIndex(0)
         self._refresh()
-        name = self.source.location()
-        if name and self.output.filePath() in ("", self._suggested_output):
-            source = Path(name)
-            is_file = is_local(name)
-            folders = [source.parent] if is_file else []
-            folders += [Path(home) for home in (QgsProject.instance().homePath(), Path.home()) if home]
-            folder = next((folder for folder in folders if os.access(folder, os.W_OK)), Path.home())
-            self._suggested_output = str(folder / f"{source.stem if is_file else 'survey'}_vestigia.gpkg")
-            self.output.setFilePath(self._suggested_output)
+        if self.source.location() and self.output.filePath() in ("", self._suggested_output):
+            self.output.setFilePath(self._suggest_output())
+
+    def _suggest_output(self) -> str:
+        self._suggested_output = str(self.source.usual_output())
+        return self._suggested_output
 
     def _offer(self, name: str) -> None:
         refill(self.detector, {detector.name: detector.title for detector in self._workspace.detectors}, name or None)
@@ -245,6 +258,8 @@ class DetectPanel(QWidget):
         self._job = None
         if isinstance(outcome, UnknownScaleError):
             self.source.ask_for_scale()
+        if isinstance(outcome, MissingPackageError):  # a GPU build for another CUDA does not even import
+            self.install.show()
         self._find_unfinished()
         if isinstance(outcome, VestigiaError):
             self.status.setText(str(outcome))

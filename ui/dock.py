@@ -5,12 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from qgis.core import QgsApplication
 from qgis.gui import QgsDockWidget
-from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QTabWidget, QToolButton, QVBoxLayout, QWidget
 
 from .check_panel import CheckPanel
 from .detect_panel import DetectPanel
 from .field_panel import FieldPanel
+from .help_dialog import HelpDialog
 from .layers import result_in_project
 from .review_panel import ReviewPanel
 from .teach_panel import TeachPanel
@@ -43,6 +45,11 @@ class Dock(QgsDockWidget):
             scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
             scroll.setWidget(panel)
             self.tabs.addTab(scroll, title)
+        self.help: HelpDialog | None = None
+        self.help_button = QToolButton(autoRaise=True, toolTip="Manual, diagnosis and packages")
+        self.help_button.setIcon(QgsApplication.getThemeIcon("/mActionHelpContents.svg"))
+        self.help_button.clicked.connect(self._show_help)
+        self.tabs.setCornerWidget(self.help_button)
         self._result_row = QWidget()
         form(self._result_row, ("Result", self.result))
         body = QWidget()
@@ -67,6 +74,11 @@ class Dock(QgsDockWidget):
         self.check.shut_down()
         self.teach.train.cancel()
         self.workspace.shut_down()
+
+    def _show_help(self) -> None:
+        self.help = self.help or HelpDialog(self.workspace, self)
+        self.help.show()
+        self.help.raise_()
 
     def _refresh(self) -> None:
         workspace = self.workspace

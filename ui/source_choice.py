@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsMultiBandColorRenderer, QgsRasterLayer
+from qgis.core import Qgis, QgsMultiBandColorRenderer, QgsProject, QgsRasterLayer
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFormLayout
 
 from ..engine.detector import Detector
 from ..engine.errors import RasterError
+from ..engine.mosaic import is_local
 from .inputs import space_of
 from .web_layer import layer_source
 from .widgets import choice, crs_choice, file_choice, layer_choice, metres, refill, show_row
@@ -46,6 +49,13 @@ class SourceChoice(QObject):
     def location(self) -> str:
         layer = self.layer()
         return layer.source() if layer else self.folder.filePath() * self.from_folder.isChecked()
+
+    def usual_output(self) -> Path:
+        """Beside the source if that can be written to, or else beside the project."""
+        source, is_file = Path(self.location()), is_local(self.location())
+        folders = [source.parent] * is_file + [Path(QgsProject.instance().homePath() or Path.home())]
+        folder = next((folder for folder in folders if os.access(folder, os.W_OK)), Path.home())
+        return folder / f"{source.stem if is_file else 'survey'}_vestigia.gpkg"
 
     def follow(self) -> None:
         layer = self.layer()

@@ -12,11 +12,14 @@ from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QCheckBox, QLineEdit, QProgressBar, QWidget
 
+from ..engine.bundles import training_bundle
 from ..engine.errors import TrainingError, VestigiaError
 from ..engine.values import HEIGHT_UNITS, detector_name
 from .curves import Curves
 from .inputs import raster_input, saved_copy, visible_extent_layer
+from .install_box import InstallBox
 from .library import place_for
+from .packages import packages_home
 from .training_process import TrainingProcess
 from .widgets import button, choice, file_choice, form, group, label, layer_choice, metres, refill, row, show_row
 from .workspace import Workspace
@@ -48,6 +51,7 @@ class TrainBox(QWidget):
         super().__init__()
         self._workspace, self._output = workspace, Path()
         self.process: TrainingProcess | None = None
+        self.install: InstallBox | None = None
         self._copies = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.labels = choice(_LABELS)
         self.layer, self.raster = layer_choice(Qgis.LayerFilter.HasGeometry), layer_choice(Qgis.LayerFilter.RasterLayer)
@@ -146,7 +150,23 @@ class TrainBox(QWidget):
             raise TrainingError("No result is open; detect or open one, or choose other labels.")
         return [f"--complete={complete}", f"--detector={workspace.catalogue.detector}", "--", str(workspace.path)]
 
+    def _offer_packages(self) -> bool:
+        """True if training lacks some."""
+        if bundle := training_bundle(packages_home()):
+            if self.install is None:
+                why = "Training needs torch, which QGIS does not include. It goes into a folder of Vestigia's own."
+                self.install = InstallBox(self._workspace.jobs, "One more step", why, {"Install and train": bundle})
+                self.install.installed.connect(self._start)
+                self._form.addRow(self.install)
+            self.train_button.hide()
+        if self.install is not None:
+            self.install.setVisible(bundle is not None)
+        return bundle is not None
+
     def _start(self) -> None:
+        self.train_button.show()
+        if self._offer_packages():
+            return
         if self.labels.currentData() == "review" and self._workspace.has_unsaved_edits():
             return
         base = next((each for each in self._workspace.detectors if each.name == self.base.currentData()), None)

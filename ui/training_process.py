@@ -7,7 +7,9 @@ import json
 from qgis.core import Qgis, QgsMessageLog
 from qgis.PyQt.QtCore import QObject, QProcess, QProcessEnvironment, pyqtSignal
 
+from ..engine.bundles import TRAINING, folder_of
 from ..engine.python import child_environment, vestigia_command
+from .packages import packages_home
 
 
 class TrainingProcess(QObject):
@@ -18,7 +20,7 @@ class TrainingProcess(QObject):
         super().__init__(parent)
         program, *words = vestigia_command(["train", "--json", *arguments])
         environment = QProcessEnvironment()
-        for name, value in child_environment().items():
+        for name, value in child_environment(folder_of(packages_home(), TRAINING)).items():
             environment.insert(name, value)
         self._cancelled = False
         self._process = process = QProcess(self)

@@ -32,6 +32,7 @@ class Workspace(QObject):
     changed = pyqtSignal()  # values within it
     threshold_changed = pyqtSignal()
     detectors_changed = pyqtSignal(str)  # with the name of the one to offer first
+    packages_changed = pyqtSignal()
     busy_changed = pyqtSignal(bool)
 
     def __init__(self, iface: Any, parent: QObject) -> None:

@@ -9,7 +9,7 @@ from helpers import assert_same_places, coverage, found, read, run
 from landmarks import run_with, write_raster
 from vestigia.engine.errors import LargeRunError, RasterError, TooWideError, VectorError
 from vestigia.engine.geo import Space
-from vestigia.engine.sample import CORNER, CRS, generate_sample
+from vestigia.engine.samples.qanats import CORNER, CRS, generate_sample
 from vestigia.engine.vectors import Shapes
 
 SCENES = {"qanat": "scene", "relief": "terrain", "beacon": "towers", "mining": "orthomosaic"}

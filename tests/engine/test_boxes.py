@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from torchvision.ops import nms
 
 from helpers import assert_same_places, by_uuid, delete, edit, read, xy_of
-from landmarks import TOWERS_XY, draw_towers, run_with, write_raster
+from landmarks import TOWERS_XY, run_with, write_raster
 from vestigia.engine.boxes import FAINTEST_SCORE, Boxes, iou, suppress_boxes
 from vestigia.engine.result.tidy import tidy_file
 from vestigia.engine.review.decisions import Decisions
+from vestigia.engine.samples.landmarks import draw_towers
 from vestigia.engine.turns import TURNS
 
 

@@ -15,7 +15,7 @@ from vestigia.engine.detector import load_detector
 from vestigia.engine.errors import CancelledError, RasterError, ResultError, VectorError
 from vestigia.engine.geo import Space, wgs84
 from vestigia.engine.request import Request
-from vestigia.engine.sample import CORNER, CRS, Sample, generate_sample, write_sample
+from vestigia.engine.samples.qanats import CORNER, CRS, Sample, generate_sample, write_sample
 from vestigia.engine.vectors import Shapes
 
 WEST_HALF = shapely.box(CORNER[0] - 50, CORNER[1] - 700, CORNER[0] + 400, CORNER[1] + 50)

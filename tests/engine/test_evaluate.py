@@ -11,7 +11,7 @@ from vestigia.engine.geo import Space, wgs84
 from vestigia.engine.labels.marks import REAL, UNSURE, Marks
 from vestigia.engine.matching import match
 from vestigia.engine.metrics import Case
-from vestigia.engine.sample import CRS
+from vestigia.engine.samples.qanats import CRS
 from vestigia.engine.vectors import Shapes
 
 

@@ -16,7 +16,7 @@ from vestigia.cli.main import main
 from vestigia.engine.deepness import LAYOUTS
 from vestigia.engine.detector import load_detector
 from vestigia.engine.errors import DetectorError, IncompleteModelError
-from vestigia.engine.sample import CORNER
+from vestigia.engine.samples.qanats import CORNER
 
 SQUARES_PX = np.array([(20 + 23 * n, 30 + 17 * (n % 7)) for n in range(12)])
 SEGMENTER = {"model_type": "Segmentor", "resolution": 50, "class_names": {"0": "_background", "1": "Wall"}}

@@ -26,7 +26,7 @@ from vestigia.engine.errors import CancelledError, ClusterError
 from vestigia.engine.journal import unfinished_request
 from vestigia.engine.request import Request
 from vestigia.engine.result.file import is_result
-from vestigia.engine.sample import generate_sample
+from vestigia.engine.samples.qanats import generate_sample
 
 SCENES = {"qanat": "scene", "relief": "terrain", "beacon": "towers", "mining": "orthomosaic"}
 BLOCK_PX = 96

@@ -7,14 +7,15 @@ import shapely
 from PIL import ExifTags, Image
 
 from helpers import by_uuid, delete, read
-from landmarks import CHANNEL_X, MINE, run_with, write_photo
+from landmarks import run_with, write_photo
 from vestigia.engine.errors import RasterError, ResultError
 from vestigia.engine.field.export import export
 from vestigia.engine.geo import Space, wgs84
 from vestigia.engine.photos import read_photo
 from vestigia.engine.report.page import write_report
 from vestigia.engine.review.decisions import Decisions
-from vestigia.engine.sample import CRS
+from vestigia.engine.samples.landmarks import CHANNEL_X, MINE
+from vestigia.engine.samples.qanats import CRS
 from vestigia.engine.vectors import Shapes
 
 

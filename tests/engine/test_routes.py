@@ -14,7 +14,7 @@ from vestigia.engine.result.gaps import Terrain
 from vestigia.engine.result.lines import relink_file
 from vestigia.engine.review.decisions import Decisions
 from vestigia.engine.routes import plan_routes
-from vestigia.engine.sample import CORNER
+from vestigia.engine.samples.qanats import CORNER
 from vestigia.engine.sight import Sight
 
 

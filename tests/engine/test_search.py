@@ -12,7 +12,7 @@ from vestigia.engine.blocks import BlockJob
 from vestigia.engine.decode import Wishes
 from vestigia.engine.detector import load_detector
 from vestigia.engine.grid import Window
-from vestigia.engine.sample import generate_sample, write_sample
+from vestigia.engine.samples.qanats import generate_sample, write_sample
 from vestigia.engine.search import Plan
 from vestigia.engine.searchers import Searcher
 from vestigia.engine.source import Source

@@ -7,7 +7,7 @@ from osgeo import gdal, gdal_array
 from helpers import assert_same_places, coverage, found, read, run
 from vestigia.engine.errors import RasterError, ResultError, UnknownScaleError
 from vestigia.engine.geo import Space
-from vestigia.engine.sample import CORNER, CRS, Sample, write_sample
+from vestigia.engine.samples.qanats import CORNER, CRS, Sample, write_sample
 
 WEST, NORTH = CORNER
 TRANSLATED = {

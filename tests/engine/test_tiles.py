@@ -3,12 +3,13 @@ import pytest
 import shapely
 
 from helpers import by_uuid, read
-from landmarks import CHANNEL_X, CROSSING, MINE, run_with, write_raster
+from landmarks import run_with, write_raster
 from vestigia.engine.boxes import Boxes
 from vestigia.engine.errors import RasterError
 from vestigia.engine.field.export import export
 from vestigia.engine.review.decisions import Decisions
-from vestigia.engine.sample import CORNER
+from vestigia.engine.samples.landmarks import CHANNEL_X, CROSSING, MINE
+from vestigia.engine.samples.qanats import CORNER
 from vestigia.engine.tiles import merge_windows
 
 

@@ -6,8 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earthworks import generate_heights, write_terrain
+from earthworks import write_terrain
 from vestigia.engine.detector import load_detector
+from vestigia.engine.samples.earthworks import generate_heights
 from vestigia.engine.session import Session
 from vestigia.training.build import build_detector
 from vestigia.training.ground import GroundSource

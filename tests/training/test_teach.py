@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 from helpers import coverage, read
-from landmarks import CHANNEL_X, run_with, write_photo, write_raster
+from landmarks import run_with, write_photo, write_raster
 from vestigia.cli.main import main
 from vestigia.engine.detector import load_detector
 from vestigia.engine.errors import ResultError, TrainingError
@@ -19,7 +19,8 @@ from vestigia.engine.labels.marks import Marks, Sheet
 from vestigia.engine.labels.read import LabelSource
 from vestigia.engine.metrics import figures, headline
 from vestigia.engine.review.decisions import Decisions
-from vestigia.engine.sample import CORNER
+from vestigia.engine.samples.landmarks import CHANNEL_X
+from vestigia.engine.samples.qanats import CORNER
 from vestigia.training.loop import Epoch, train
 from vestigia.training.recipe import load_recipe
 from vestigia.training.taught.kinds import TASKS

@@ -15,7 +15,7 @@ from qgis.core import (
 )
 
 from helpers import assert_same_places, coverage, found, read
-from vestigia.engine.sample import generate_sample, write_sample
+from vestigia.engine.samples.qanats import generate_sample, write_sample
 
 NORTH = (400_000, 3_999_680, 400_800, 4_000_000)
 

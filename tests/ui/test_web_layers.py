@@ -19,7 +19,7 @@ from qgis.PyQt.QtWidgets import QMessageBox
 from earthworks import MOUND_XY
 from helpers import assert_same_places, coverage, found, read, xy_of
 from tile_server import TileServer
-from vestigia.engine.sample import CORNER, CRS
+from vestigia.engine.samples.qanats import CORNER, CRS
 
 WEST, NORTH = CORNER
 SCENE = QgsRectangle(WEST + 5, NORTH - 635, WEST + 795, NORTH - 5)

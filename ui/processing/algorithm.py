@@ -94,3 +94,5 @@ def _plainly(work: Callable[[], Any]) -> Any:
         return work()
     except VestigiaError as error:
         raise QgsProcessingException(str(error)) from None
+    except ModuleNotFoundError as error:
+        raise QgsProcessingException(f"QGIS lacks the package {error.name}; run Install the runtime first.") from None

@@ -9,6 +9,7 @@ from ...engine.resources import resource
 from ..library import installed_detectors
 from .rasters import Detect, Relief
 from .results import Export, Relink, Report
+from .setup import Install
 
 
 class Provider(QgsProcessingProvider):
@@ -22,5 +23,13 @@ class Provider(QgsProcessingProvider):
         return QIcon(str(resource("icon")))
 
     def loadAlgorithms(self) -> None:
-        for algorithm in (*map(Detect, installed_detectors()), Detect(), Relief(), Relink(), Export(), Report()):
+        for algorithm in (
+            *map(Detect, installed_detectors()),
+            Detect(),
+            Relief(),
+            Relink(),
+            Export(),
+            Report(),
+            Install(),
+        ):
             self.addAlgorithm(algorithm)

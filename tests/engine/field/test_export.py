@@ -16,7 +16,7 @@ from vestigia.engine.geo import Space, wgs84
 from vestigia.engine.raster import open_raster
 from vestigia.engine.report.page import write_report
 from vestigia.engine.result.correction import correct
-from vestigia.engine.sample import CRS
+from vestigia.engine.samples.qanats import CRS
 
 
 @pytest.fixture

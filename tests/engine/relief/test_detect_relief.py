@@ -5,20 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from osgeo import gdal
 
-from earthworks import (
-    BANK_COLUMNS,
-    BANK_ROWS,
-    CORNER,
-    CRS,
-    MOUND_XY,
-    MOUNDS,
-    PLOT_XY,
-    generate_heights,
-    run_relief,
-    write_terrain,
-)
+from earthworks import CORNER, CRS, MOUND_XY, PLOT_XY, run_relief, write_terrain
 from helpers import assert_same_places, coverage, read, xy_of
 from vestigia.engine.geo import Space
+from vestigia.engine.samples.earthworks import BANK_COLUMNS, BANK_ROWS, MOUNDS, generate_heights
 
 CONFIDENT = "confidence >= 0.5 AND NOT superseded"
 

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from osgeo import gdal
 
-from earthworks import CORNER, SHAPE, write_terrain
+from earthworks import CORNER, write_terrain
 from vestigia.engine.errors import RasterError
 from vestigia.engine.grid import Window
 from vestigia.engine.relief.views import hillshade
 from vestigia.engine.relief.write import write_view
+from vestigia.engine.samples.earthworks import SHAPE
 from vestigia.engine.source import Source
 
 WHOLE = Window(CORNER[0], -CORNER[1], CORNER[0] + SHAPE[1], SHAPE[0] - CORNER[1])

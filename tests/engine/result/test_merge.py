@@ -6,7 +6,7 @@ from osgeo import gdal
 
 from helpers import assert_same_places, by_uuid, delete, edit, found, read, run, xy_of
 from vestigia.engine.review.decisions import Decisions
-from vestigia.engine.sample import Sample, write_sample
+from vestigia.engine.samples.qanats import Sample, write_sample
 
 
 def unchanged(row):

@@ -3,11 +3,12 @@ import pytest
 import shapely
 from shapely.affinity import translate
 
-from earthworks import CORNER, CRS, PLOT_XY, generate_heights, run_relief, write_terrain
+from earthworks import CORNER, CRS, PLOT_XY, run_relief, write_terrain
 from helpers import by_uuid, delete, edit, read
 from vestigia.engine.geo import Space
 from vestigia.engine.result.correction import correct
 from vestigia.engine.review.decisions import Decisions
+from vestigia.engine.samples.earthworks import generate_heights
 from vestigia.engine.vectors import Shapes
 
 POLYGONS = "relief_polygons"

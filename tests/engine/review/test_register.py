@@ -7,7 +7,7 @@ from vestigia.engine.errors import VectorError
 from vestigia.engine.geo import Space, wgs84
 from vestigia.engine.review.coordinate_table import read_coordinate_table
 from vestigia.engine.review.register import compare_with_register, read_register
-from vestigia.engine.sample import CRS
+from vestigia.engine.samples.qanats import CRS
 
 
 def table(tmp_path, content):
