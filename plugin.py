@@ -11,6 +11,7 @@ from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QAction
 
 from .engine.bundles import activate, missing_basics
+from .engine.language import tr
 from .ui.packages import packages_home
 from .ui.processing.provider import Provider
 
@@ -31,7 +32,7 @@ class VestigiaPlugin:
     def initGui(self) -> None:  # noqa: N802
         self.initProcessing()
         self.action = QAction(self.provider.icon(), "Vestigia", self.iface.mainWindow())
-        self.action.setToolTip("Vestigia: detect and review archaeological features")
+        self.action.setToolTip(tr("Vestigia: detect and review archaeological features"))
         self.action.triggered.connect(self.show_dock)
         self.iface.addToolBarIcon(self.action)
         self.iface.addPluginToRasterMenu("&Vestigia", self.action)

@@ -13,6 +13,7 @@ from .errors import ResultError
 from .files import refuse_existing, written_whole
 from .geo import Space, strict_gdal
 from .grid import Window
+from .language import tr
 from .raster import PRODUCT_KEY, is_product_file
 from .values import Array
 
@@ -23,7 +24,7 @@ def writing_cog(
 ) -> Iterator[Callable[[Window, Array], None]]:
     """`grid` is a window, a pixel size and an origin. Only a raster that Vestigia wrote is replaced."""
     if path.suffix.lower() not in (".tif", ".tiff"):
-        raise ResultError(f"{path.name} is not a GeoTIFF name; end it in .tif.")
+        raise ResultError(tr("{name} is not a GeoTIFF name; end it in .tif.", name=path.name))
     if not is_product_file(path):
         refuse_existing(path)
     window, pixel_m, (x, y) = grid

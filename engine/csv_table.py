@@ -11,6 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from .errors import VectorError, reason
+from .language import tr
 
 NUMBER = r"\d+(?:[.,]\d+)?"
 
@@ -32,7 +33,9 @@ class CsvTable:
                 continue
             where = f"{self.name}, line {line}"
             if any(cells[len(self.header) :]):
-                raise VectorError(f"{where} has more cells than the header; quote any value that holds the separator.")
+                raise VectorError(
+                    tr("{where} has more cells than the header; quote any value that holds the separator.", where=where)
+                )
             yield where, cells + [""] * (len(self.header) - len(cells))
 
 
@@ -40,7 +43,9 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
-        raise VectorError(f"{path.name} cannot be read ({reason(error)}); save it as UTF-8.") from error
+        raise VectorError(
+            tr("{name} cannot be read ({reason}); save it as UTF-8.", name=path.name, reason=reason(error))
+        ) from error
 
 
 def read_table(path: Path, is_header: Callable[[list[str]], object]) -> CsvTable | None:
@@ -51,7 +56,9 @@ def read_table(path: Path, is_header: Callable[[list[str]], object]) -> CsvTable
         try:
             records = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
         except csv.Error as error:
-            raise VectorError(f"{path.name} cannot be read ({reason(error)}); save it as CSV UTF-8.") from error
+            raise VectorError(
+                tr("{name} cannot be read ({reason}); save it as CSV UTF-8.", name=path.name, reason=reason(error))
+            ) from error
         for number, (_, cells) in enumerate(records[:50]):
             if is_header(cells):
                 return CsvTable(path.name, cells, records[number + 1 :])
@@ -74,10 +81,18 @@ def compact(cell: str, decimals: int) -> str:
 def coordinate(cell: str, where: str) -> float:
     text = re.sub("['’]", "", compact(cell, 0))
     if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):
-        raise VectorError(f"{where}: '{cell}' may hold a decimal mark or a thousands mark; write it without grouping.")
+        raise VectorError(
+            tr(
+                "{where}: '{cell}' may hold a decimal mark or a thousands mark; write it without grouping.",
+                where=where,
+                cell=cell,
+            )
+        )
     grouped = re.fullmatch(r"([+-]?\d{1,3}([.,])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", text)
     if grouped:
         text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
     if not re.fullmatch(rf"[+-]?{NUMBER}", text):
-        raise VectorError(f"{where}: '{cell}' is not a coordinate; write it in full, such as 400395.5.")
+        raise VectorError(
+            tr("{where}: '{cell}' is not a coordinate; write it in full, such as 400395.5.", where=where, cell=cell)
+        )
     return float(text.replace(",", "."))

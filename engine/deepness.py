@@ -9,17 +9,18 @@ from contextlib import suppress
 from typing import Any
 
 from .errors import IncompleteModelError
+from .language import tr
 from .values import BACKGROUNDS, class_name, detector_name
 
 MODEL_TYPES = ("Segmentor", "Detector")
 LAYOUTS = ("YOLO_Ultralytics", "YOLO_v9", "YOLO_v5_or_v7_default", "YOLO_v6")
 # What a user may have to say, by its key in the convention.
 QUESTIONS = {
-    "model_type": "whether it segments or detects",
-    "det_type": "which YOLO it is",
-    "resolution": "its resolution",
-    "class_names": "its classes",
-    "tile_size": "its tile size",
+    "model_type": tr("whether it segments or detects"),
+    "det_type": tr("which YOLO it is"),
+    "resolution": tr("its resolution"),
+    "class_names": tr("its classes"),
+    "tile_size": tr("its tile size"),
 }
 
 _LONGEST_VALUE = 100_000
@@ -43,10 +44,15 @@ def describe_foreign(
     known = {"model_type": kind, "resolution": said.get("resolution"), "class_names": names, "tile_size": tile_px}
     known |= {} if kind == "Segmentor" else {"det_type": layout}
     if missing := [key for key in QUESTIONS if key in known and not known[key]]:
-        raise IncompleteModelError(f"{stem} does not say {', '.join(map(QUESTIONS.__getitem__, missing))}", missing)
+        raise IncompleteModelError(
+            tr("{stem} does not say {names}", stem=stem, names=", ".join(map(QUESTIONS.__getitem__, missing))), missing
+        )
     if kind not in MODEL_TYPES or (kind == "Detector" and layout not in LAYOUTS) or not isinstance(names, list):
         raise ValueError(
-            f"it is a {layout if kind == 'Detector' else kind}, and only segmenters and YOLO boxes are run"
+            tr(
+                "it is a {kind}, and only segmenters and YOLO boxes are run",
+                kind=layout if kind == "Detector" else kind,
+            )
         )
 
     names, tile_px, resolution_m = [*map(class_name, names)], int(tile_px or 0), float(said["resolution"]) / 100
@@ -65,7 +71,7 @@ def describe_foreign(
         "reads": "rgb" if channels == 3 else "grey",
         "gives": "boxes" if kind == "Detector" else "regions",
         "classes": [*planes],
-        "evidence": dict.fromkeys(planes, "Made elsewhere: Vestigia has neither checked nor calibrated it."),
+        "evidence": dict.fromkeys(planes, tr("Made elsewhere: Vestigia has neither checked nor calibrated it.")),
         "resolution_m": resolution_m,
         "feature_size_m": 16 * resolution_m,
         "best_pixel_m": [round(resolution_m / 4, 4), 2 * resolution_m],
@@ -97,7 +103,7 @@ def _value(text: str) -> Any:
 
 def _checked(image: list[int], output: list[int]) -> tuple[list[int], list[int]]:
     if len(image) != 4 or image[0] > 1 or image[1] not in (1, 3) or image[2] != image[3] or len(output) not in (3, 4):
-        raise ValueError("it takes no square tile of 1 or 3 bands, or gives neither planes nor boxes")
+        raise ValueError(tr("it takes no square tile of 1 or 3 bands, or gives neither planes nor boxes"))
     return image, output
 
 
@@ -109,5 +115,5 @@ def _class_planes(is_detector: bool, names: list[str], output: list[int]) -> dic
     if count == len(names) + 1:
         names = ["background", *names]
     if count != len(names) or len(set(names)) < count:
-        raise ValueError(f"it gives {count} classes and has {len(set(names))} names")
+        raise ValueError(tr("it gives {count} classes and has {count2} names", count=count, count2=len(set(names))))
     return {name: number for number, name in enumerate(names) if is_detector or name.strip("_") not in BACKGROUNDS}

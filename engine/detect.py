@@ -15,6 +15,7 @@ from .decode import Block
 from .detect_photos import detect_in_photos
 from .errors import CancelledError, ClusterError, RasterError
 from .journal import Journal
+from .language import tr
 from .photos import photos_among
 from .preflight import plan_run, refuse_what_cannot_apply
 from .request import Request, Summary, run_row, saved_anyhow
@@ -24,14 +25,14 @@ from .result.table import Row
 from .search import Findings, Plan
 from .searchers import Searcher
 from .store import store
-from .values import CELL_PX, OPERATING_CONFIDENCE, Progress, counted, spoken
+from .summary import advice_text, found_text, problem_text
+from .values import CELL_PX, Progress
 from .web import fetch_imagery
 
 # Up to these sizes, saving takes about a second, and so is done even after a cancel.
 _QUICK_CANDIDATES = 10_000
 _POINTS_PER_POLYGON = 20
 _QUICK_RESULT_BYTES = 6_000_000
-_TO_FINISH = "run it again, or click Resume, to finish"
 
 
 def detect(
@@ -63,8 +64,11 @@ def detect(
             return saved_anyhow(request.output, partial(_save, request, plan, findings, journal))
     except CancelledError:
         if not journal.checkpoint("cancelled"):
-            raise CancelledError(f"Cancelled while {request.output.name} was locked; run it again.") from None
-        raise CancelledError(f"Cancelled. What was searched is kept in {request.output.name}; {_TO_FINISH}.") from None
+            raise CancelledError(
+                tr("Cancelled while {name} was locked; run it again.", name=request.output.name)
+            ) from None
+        kept = tr("Cancelled. What was searched is kept in {name}; run it again to finish.", name=request.output.name)
+        raise CancelledError(kept) from None
 
 
 def _search(
@@ -100,11 +104,11 @@ def _search(
         run |= searcher.used
         if not any(block.searched.intersects(plan.area) for block in blocks):
             if len(blocks) < len(plan.windows):
-                raise CancelledError("Cancelled before any ground was searched; nothing was written.")
+                raise CancelledError(tr("Cancelled before any ground was searched; nothing was written."))
             failure = plan.findings(blocks).failure
             if failure:
-                raise RasterError(f"None of the ground could be read: {failure}")
-            raise RasterError("The raster holds only nodata there; choose another area or layer.")
+                raise RasterError(tr("None of the ground could be read: {failure}", failure=failure))
+            raise RasterError(tr("The raster holds only nodata there; choose another area or layer."))
     return blocks
 
 
@@ -140,26 +144,7 @@ def _save(request: Request, plan: Plan, findings: Findings, journal: Journal, ou
         layers = [table.name for table in result.feature_tables(detector.name)]
     if detector.gives == "tiles":
         layers.reverse()  # its points are photos
-    text = f"Found {', '.join(counted(count, name) for name, count in stored.confident.items())} at confidence "
-    text += f"{max(request.min_confidence, OPERATING_CONFIDENCE):g} or more "
-    text += f"in {findings.ground['searched'].area / 1e6:,.2f} km²."
-    if stored.added is not None:
-        text += f" New to this result: {counted(stored.added, 'candidate')}."
-    if stored.linked is not None:
-        text += f" {stored.linked}"
-    if request.probabilities:
-        text += f" Probabilities are in {request.probabilities.name}."
-    coarse = source.pixel_m > 1.05 * detector.best_pixel_m[1]
-    advice = f"Pixels of {source.pixel_m:.2g} m show only large {spoken(detector.classes[0])}s." if coarse else ""
-    return Summary(output, layers, text, run["device_note"], advice, _problem(findings))
-
-
-def _problem(findings: Findings) -> str:
-    def share(state: str) -> str:
-        percent = 100 * findings.ground[state].area / sum(shape.area for shape in findings.ground.values())
-        return f"{percent:.0f}%" if percent >= 1 else "Under 1%"
-
-    if findings.is_cut_short:
-        left = share("not_reached").lower()
-        return f"Cancelled with {left} of the ground not reached; the rest is saved, so {_TO_FINISH}."
-    return f"{share('failed')} of the ground could not be read: {findings.failure}" if findings.failure else ""
+    found = found_text(request, findings, stored)
+    return Summary(
+        output, layers, found, run["device_note"], advice_text(detector, source.pixel_m), problem_text(findings)
+    )

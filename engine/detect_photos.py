@@ -15,6 +15,7 @@ import shapely
 
 from .errors import CancelledError, RasterError, VectorError
 from .geo import Space, wgs84
+from .language import tr
 from .photos import read_photo
 from .request import Request, Summary, run_row, saved_anyhow
 from .result.file import extending
@@ -36,7 +37,7 @@ def detect_in_photos(
     request: Request, paths: list[Path], report: Callable[[Progress], None], is_cancelled: Callable[[], bool]
 ) -> Summary:
     if request.scheduler:
-        raise RasterError("Photos are classified on this computer only; leave the scheduler out.")
+        raise RasterError(tr("Photos are classified on this computer only; leave the scheduler out."))
     run, started = run_row(request), time.monotonic()
     source = {"source": "\n".join(str(Path(name).resolve()) for name in request.inputs), "source_hash": ""}
     check_extendable(request.output, wgs84(), source, request.detector)
@@ -47,15 +48,17 @@ def detect_in_photos(
     skipped, left = sorted(each for each in outcomes if isinstance(each, str)), len(paths) - len(outcomes)
     if not photos:
         if left:
-            raise CancelledError("Cancelled before any photo was classified; nothing was written.")
-        raise RasterError(f"No photo can be read: {_some(skipped)}; copy them from the camera again.")
+            raise CancelledError(tr("Cancelled before any photo was classified; nothing was written."))
+        raise RasterError(tr("No photo can be read: {some}; copy them from the camera again.", some=_some(skipped)))
     source["source_hash"] = hashlib.sha256("".join(photo.digest for photo in photos).encode()).hexdigest()
     run |= source | session.record | {"outcome": "cancelled" if left else "complete"}
     run["settings"] = json.dumps(json.loads(run["settings"]) | {"skipped_photos": skipped}, ensure_ascii=False)
     run["duration_s"] = time.monotonic() - started
     photos = photos if request.area is None else _inside(photos, request.area)
     advice = f"Skipped {counted(len(skipped), 'damaged photo')}: {_some(skipped)}." * bool(skipped)
-    problem = f"Cancelled with {counted(left, 'photo')} not reached; the rest is saved, so run again to finish."
+    problem = tr(
+        "Cancelled with {count} not reached; the rest is saved, so run again to finish.", count=counted(left, "photo")
+    )
 
     def save(output: Path) -> Summary:
         layers, added = _save(request, run, photos, output)
@@ -86,7 +89,7 @@ def _inside(photos: list[Classified], area: Shapes) -> list[Classified]:
     polygons = area.area_under(shapely.multipoints(places).envelope.buffer(1000).segmentize(1000), wgs84(), metric)
     outside = {photo.path for photo, hit in zip(placed, shapely.intersects(polygons, places), strict=True) if not hit}
     if len(outside) == len(placed):
-        raise VectorError(f"No photo was taken inside {area.name}; choose another area.")
+        raise VectorError(tr("No photo was taken inside {name}; choose another area.", name=area.name))
     return [photo for photo in photos if photo.path not in outside]
 
 
@@ -111,7 +114,9 @@ def _save(request: Request, run: Row, photos: list[Classified], output: Path) ->
                 metric.shapes_to(result.space, shapely.union_all(shapely.buffer(places, width_m / 2, quad_segs=4)))
                 for metric, places in map(_places_m, districts.values())
             ]
-            note = f"A photo's footprint is unknown, so each stands for a circle {width_m:g} m wide."
+            note = tr(
+                "A photo's footprint is unknown, so each stands for a circle {width_m:g} m wide.", width_m=width_m
+            )
             for ground in circles:
                 add_coverage(result, run, {"searched": ground}, {"searched": note})
         added = merge_photos(result, run, photos)
@@ -123,12 +128,20 @@ def _found(request: Request, run: Row, photos: list[Classified], added: int | No
     counts = Counter(
         name for photo in photos for name, share in zip(classes, photo.shares, strict=False) if share >= threshold
     )
-    text = f"Classified {counted(len(photos), 'photo')}; at confidence {threshold:g} or more: "
-    text += ", ".join(f"{spoken(name)} in {counts[name]:,}" for name in classes) + "."
+    text = tr(
+        "Classified {count}; at confidence {threshold:g} or more: ",
+        count=counted(len(photos), "photo"),
+        threshold=threshold,
+    )
+    text += ", ".join(tr("{kind} in {counts:,}", kind=spoken(name), counts=counts[name]) for name in classes) + "."
     if unplaced := sum(not photo.position for photo in photos):
-        text += f" Without a position: {counted(unplaced, 'photo')}, in the table {unplaced_photos_layout(run).name}."
-    return text + ("" if added is None else f" New to this result: {counted(added, 'point')}.")
+        text += tr(
+            " Without a position: {count}, in the table {name}.",
+            count=counted(unplaced, "photo"),
+            name=unplaced_photos_layout(run).name,
+        )
+    return text + ("" if added is None else tr(" New to this result: {count}.", count=counted(added, "point")))
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+    return ", ".join(names[:_NAMED]) + tr(" and {count:,} more", count=len(names) - _NAMED) * (len(names) > _NAMED)

@@ -13,6 +13,7 @@ from typing import Any
 from .deepness import describe_foreign
 from .errors import DetectorError, reason
 from .files import refuse_existing, written_whole
+from .language import tr
 from .onnx_file import metadata, refuse_unless_self_contained, shapes, with_metadata
 from .resources import ROOT
 from .values import GIVES, READS, SAME_BOX_IOU, marks_points
@@ -61,34 +62,42 @@ class Detector:
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[a-z][a-z0-9_]*", self.name):
-            raise ValueError("its name must be lower-case letters, digits and underscores")
+            raise ValueError(tr("its name must be lower-case letters, digits and underscores"))
         if self.reads not in READS or self.gives not in GIVES:
-            raise ValueError(f"this version cannot run one that reads {self.reads} and gives {self.gives}")
+            raise ValueError(
+                tr(
+                    "this version cannot run one that reads {reads} and gives {gives}",
+                    reads=self.reads,
+                    gives=self.gives,
+                )
+            )
         texts = (self.title, self.action, self.line_class, self.background, *self.evidence.values(), *self.classes)
         if not isinstance(self.classes, list) or not all(isinstance(text, str) for text in texts) or not self.classes:
-            raise ValueError("its classes or its names are not text")
+            raise ValueError(tr("its classes or its names are not text"))
         sizes_px = (self.alignment_px, self.halo_px, self.foreign.get("tile_px", 2))
         if not all(isinstance(size, int) and 0 <= size <= _LARGEST_PX for size in sizes_px) or not self.alignment_px:
-            raise ValueError(f"its tile, halo or alignment is not from 1 to {_LARGEST_PX} px")
+            raise ValueError(tr("its tile, halo or alignment is not from 1 to {largest_px} px", largest_px=_LARGEST_PX))
         finest_m, coarsest_m = self.best_pixel_m
         if not all(1e-4 < size_m < 1e5 for size_m in (self.resolution_m, self.feature_size_m, finest_m, coarsest_m)):
-            raise ValueError("its resolution is out of range")
+            raise ValueError(tr("its resolution is out of range"))
         if not self.bytes_per_px >= 1:
-            raise ValueError("its bytes for each pixel are under 1")
+            raise ValueError(tr("its bytes for each pixel are under 1"))
         if self.halo_px % self.alignment_px and not self.foreign:
-            raise ValueError("its halo is no multiple of its alignment")
+            raise ValueError(tr("its halo is no multiple of its alignment"))
         if self.gives == "regions" and len(self.smallest_m2) != len(self.classes):
-            raise ValueError("it lacks a smallest area for each class")
+            raise ValueError(tr("it lacks a smallest area for each class"))
         if self.gives == "tiles" and not self.window_px == 2 * self.alignment_px == 2 * self.halo_px:
-            raise ValueError("its window must be twice its alignment and its halo")
+            raise ValueError(tr("its window must be twice its alignment and its halo"))
 
     def model(self) -> bytes:
         try:
             model = self.path.read_bytes()
         except OSError as error:
-            raise DetectorError(f"{self.path} cannot be read ({reason(error)}); choose another file.") from error
+            raise DetectorError(
+                tr("{path} cannot be read ({reason}); choose another file.", path=self.path, reason=reason(error))
+            ) from error
         if hashlib.sha256(model).hexdigest() != self.sha256:
-            raise DetectorError(f"{self.path.name} has changed since it was chosen; choose it again.")
+            raise DetectorError(tr("{name} has changed since it was chosen; choose it again.", name=self.path.name))
         return model
 
     @property
@@ -120,7 +129,7 @@ class Detector:
 
     @property
     def input_name(self) -> str:
-        return "terrain" if self.reads == "elevation" else "imagery"
+        return tr("terrain") if self.reads == "elevation" else tr("imagery")
 
 
 def load_detector(name_or_path: str | Path, answers: Mapping[str, Any] = {}) -> Detector:
@@ -130,7 +139,13 @@ def load_detector(name_or_path: str | Path, answers: Mapping[str, Any] = {}) -> 
         path = BUNDLED / f"{name_or_path}.onnx"
         if not path.is_file():
             names = ", ".join(sorted(file.stem for file in BUNDLED.glob("*.onnx")))
-            raise DetectorError(f"There is no detector '{name_or_path}'; choose {names} or an .onnx file.")
+            raise DetectorError(
+                tr(
+                    "There is no detector '{name_or_path}'; choose {names} or an .onnx file.",
+                    name_or_path=name_or_path,
+                    names=names,
+                )
+            )
     try:
         model = path.read_bytes()
         if path.parent != BUNDLED:
@@ -139,12 +154,14 @@ def load_detector(name_or_path: str | Path, answers: Mapping[str, Any] = {}) -> 
         if METADATA_KEY in said:
             values = json.loads(said[METADATA_KEY])
             if values.pop("format") > FORMAT_VERSION:
-                raise DetectorError(f"{path} was made for a newer Vestigia; update the plugin.")
+                raise DetectorError(tr("{path} was made for a newer Vestigia; update the plugin.", path=path))
         else:
             values = describe_foreign(path.stem, said, shapes(model), answers)
         return Detector(path, hashlib.sha256(model).hexdigest(), **values)
     except (OSError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise DetectorError(f"{path} is not a usable detector ({reason(error)}); choose another file.") from error
+        raise DetectorError(
+            tr("{path} is not a usable detector ({reason}); choose another file.", path=path, reason=reason(error))
+        ) from error
 
 
 def save_described(detector: Detector, path: Path) -> Detector:

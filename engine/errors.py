@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from .language import tr
+
 
 class VestigiaError(Exception):
     pass
@@ -23,7 +25,7 @@ class LargeRunError(VestigiaError):
     """The run is possible, but so large that the user is asked first."""
 
     def __init__(self, size: str) -> None:
-        super().__init__(f"{size}; choose a smaller area, or allow a very large run.")
+        super().__init__(tr("{size}; choose a smaller area, or allow a very large run.", size=size))
         self.size = size
 
 
@@ -39,7 +41,7 @@ class IncompleteModelError(DetectorError):
     """Someone else's model needs answers from the user."""
 
     def __init__(self, cause: str, missing: list[str]) -> None:
-        super().__init__(f"{cause}; add it in the dock, or with vestigia adopt, and say so there.")
+        super().__init__(tr("{cause}; add it in the dock, or with vestigia adopt, and say so there.", cause=cause))
         self.missing = missing
 
 
@@ -65,7 +67,9 @@ class LockedError(ResultError):
 
 class DiskFullError(ResultError):
     def __init__(self, name: str) -> None:
-        super().__init__(f"{name} cannot be written, as the disk is full or failing; make room and run it again.")
+        super().__init__(
+            tr("{name} cannot be written, as the disk is full or failing; make room and run it again.", name=name)
+        )
 
 
 class ClusterError(VestigiaError):

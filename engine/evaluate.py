@@ -16,6 +16,7 @@ from .labels.marks import FALSE, UNSURE, Marks, Sheet
 from .labels.read import LabelSource, read_labels
 from .labels.sheets import cut_sheets, is_picture, open_labelled, picture_sheets
 from .labels.trial import try_on
+from .language import tr
 from .metrics import Case
 from .result.features import geometries, located
 from .result.file import reading
@@ -54,7 +55,7 @@ def compare_result(
             ground.buffer(0.01), marks.shapes if gives == "regions" else shapely.centroid(marks.shapes)
         )
         if not searched.any():
-            raise VectorError(f"No label of {labels.name} lies on searched ground; check its CRS.")
+            raise VectorError(tr("No label of {name} lies on searched ground; check its CRS.", name=labels.name))
         classes = classes_of(run)
         names = np.where((marks.classes == "") | (len(classes) == 1), classes[0], marks.classes)
         marks = Marks(marks.shapes, names, np.where(searched, marks.confidence, UNSURE))
@@ -71,12 +72,16 @@ def sheets_for(detector: Detector, source: LabelSource, how: dict[str, Any]) -> 
     items = [item for item in items if item.part == "test"] or items
     pictures, rasters = [*filter(is_picture, items)], [item for item in items if not is_picture(item)]
     if pictures and detector.gives != "tiles":
-        raise VectorError(f"A folder for each class can score only a classifier; {detector.name} needs placed labels.")
+        raise VectorError(
+            tr("A folder for each class can score only a classifier; {name} needs placed labels.", name=detector.name)
+        )
     opened = [
         open_labelled(item, how | {"reads": detector.reads, "as_pictures": bool(detector.foreign)}) for item in rasters
     ]
     if any(each.complete.is_empty for each in opened) and not any(FALSE in item.marks.confidence for item in items):
-        raise VectorError("Nothing says where labelling is complete, so no detection could be false; give that area.")
+        raise VectorError(
+            tr("Nothing says where labelling is complete, so no detection could be false; give that area.")
+        )
     return picture_sheets(pictures, detector) + cut_sheets(
         opened, detector, detector.feature_size_m / 2, detector.halo_px
     )

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import DiskFullError, ResultError, is_disk_full, reason
+from .language import tr
 
 
 @contextmanager
@@ -16,15 +17,17 @@ def scratch_beside(path: Path) -> Iterator[Path]:
     """A path of the same name in a temporary folder on the same disk."""
     try:
         if not path.parent.is_dir():
-            raise FileNotFoundError("its folder does not exist")
+            raise FileNotFoundError(tr("its folder does not exist"))
         if path.is_dir():
-            raise IsADirectoryError("it is a folder")
+            raise IsADirectoryError(tr("it is a folder"))
         with tempfile.TemporaryDirectory(prefix=".vestigia-", dir=path.parent, ignore_cleanup_errors=True) as folder:
             yield Path(folder) / path.name
     except (OSError, RuntimeError) as error:
         if is_disk_full(error):
             raise DiskFullError(path.name) from error
-        raise ResultError(f"{path} cannot be written ({reason(error)}); choose another place.") from error
+        raise ResultError(
+            tr("{path} cannot be written ({reason}); choose another place.", path=path, reason=reason(error))
+        ) from error
 
 
 @contextmanager
@@ -43,7 +46,7 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 def refuse_existing(path: Path) -> None:
     if path.exists():
-        raise ResultError(f"{path} already exists and is not overwritten; choose another name.")
+        raise ResultError(tr("{path} already exists and is not overwritten; choose another name.", path=path))
 
 
 def unused_name(path: Path) -> Path:

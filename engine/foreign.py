@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 
 from .detector import Detector
 from .errors import DetectorError
+from .language import tr
 from .regions import FIRST_CLASS_PLANE
 from .turns import TURNS
 from .values import CELL_PX, Array
@@ -77,10 +78,14 @@ def _tiles(image: Array, detector: Detector) -> list[tuple[int, int, Array]]:
 def _around_threshold(scores: Array, detector: Detector) -> Array:
     """The model's own threshold becomes confidence 0.5."""
     if scores.size and not -0.001 <= scores.min() <= scores.max() <= 1.001:
-        raise DetectorError(f"{detector.path.name} gives scores outside 0 to 1; export it with its sigmoid or softmax.")
+        raise DetectorError(
+            tr("{name} gives scores outside 0 to 1; export it with its sigmoid or softmax.", name=detector.path.name)
+        )
     threshold = detector.foreign["threshold"]
     return scores if threshold == 0.5 else expit(logit(scores.clip(1e-7, 1 - 1e-7)) - logit(threshold))
 
 
 def _misdescribed(detector: Detector) -> DetectorError:
-    return DetectorError(f"{detector.path.name} gives another shape than its kind and classes say; describe it again.")
+    return DetectorError(
+        tr("{name} gives another shape than its kind and classes say; describe it again.", name=detector.path.name)
+    )

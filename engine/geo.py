@@ -15,6 +15,7 @@ import shapely
 from osgeo import gdal, ogr, osr
 
 from .errors import VectorError, reason
+from .language import tr
 from .values import Array
 
 # A projection is searched in as it is if its metre is this close to a true one.
@@ -55,7 +56,7 @@ class Space:
         try:
             srs.SetFromUserInput(name, ["ALLOW_NETWORK_ACCESS=NO"])
         except RuntimeError as error:
-            raise VectorError(f"'{name}' is not a known CRS; give a code such as EPSG:4326.") from error
+            raise VectorError(tr("'{name}' is not a known CRS; give a code such as EPSG:4326.", name=name)) from error
         return cls.of(srs)
 
     @strict_gdal()
@@ -74,14 +75,19 @@ class Space:
         if not self.wkt and not other.wkt:
             return xy * (self.metres_per_unit / other.metres_per_unit)
         if not self.wkt or not other.wkt:
-            raise VectorError("Data without a CRS cannot be combined with data that has one; assign the missing CRS.")
+            raise VectorError(
+                tr("Data without a CRS cannot be combined with data that has one; assign the missing CRS.")
+            )
         try:
             moved = np.array(_transformation(self, other, threading.get_ident()).TransformPoints(xy))
             if not np.isfinite(moved).all():
-                raise ValueError("out of range")
+                raise ValueError(tr("out of range"))
         except (RuntimeError, ValueError) as error:
             raise VectorError(
-                f"Coordinates do not fit their CRS ({reason(error)}); check that the right CRS is assigned."
+                tr(
+                    "Coordinates do not fit their CRS ({reason}); check that the right CRS is assigned.",
+                    reason=reason(error),
+                )
             ) from error
         return moved[:, :2]
 
@@ -125,7 +131,7 @@ class Space:
     def place(self, xy: Array) -> str:
         """For a message."""
         if not self.wkt:
-            return f"{xy[0]:,.0f} m right of and {-xy[1]:,.0f} m below the corner"
+            return tr("{xy:,.0f} m right of and {xy2:,.0f} m below the corner", xy=xy[0], xy2=-xy[1])
         longitude, latitude = self.to(wgs84(), np.array([xy]))[0]
         return f"{abs(latitude):.4f}° {'NS'[int(latitude < 0)]}, {abs(longitude):.4f}° {'EW'[int(longitude < 0)]}"
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from .bundles import READY, RUNTIME, Bundle, folder_of, folders_of
 from .errors import CancelledError, InstallError, is_disk_full, reason
+from .language import tr
 from .python import child_environment, python_program
 
 # Compiled code in QGIS is built against these, so no other version may come in beside them.
@@ -23,11 +24,11 @@ _PINNED = ("numpy", "scipy", "shapely", "pillow")
 _UNUSED_BY_RUNTIME = ("protobuf", "flatbuffers", "sympy", "mpmath", "coloredlogs", "humanfriendly", "pyreadline3")
 _PIP_OPTIONS = ("--only-binary=:all:", "--no-input", "--disable-pip-version-check", "--progress-bar=off", "--retries=2")
 _CURES = {
-    "No module named pip": "QGIS's Python has no pip; install your system's package of it, such as python3-pip",
-    "no such option": "its pip is older than 22.2; update QGIS",
-    "ProxyError": "the proxy refused; check Settings > Options > Network, or install from a folder",
-    "SSLError": "the connection is not trusted; ask your network's keeper, or install from a folder",
-    "Retrying": "the package index cannot be reached; check the connection, or install from a folder",
+    "No module named pip": tr("QGIS's Python has no pip; install your system's package of it, such as python3-pip"),
+    "no such option": tr("its pip is older than 22.2; update QGIS"),
+    "ProxyError": tr("the proxy refused; check Settings > Options > Network, or install from a folder"),
+    "SSLError": tr("the connection is not trusted; ask your network's keeper, or install from a folder"),
+    "Retrying": tr("the package index cannot be reached; check the connection, or install from a folder"),
 }
 
 
@@ -67,7 +68,9 @@ def install(
             )
         (folder / READY).write_text("\n".join(bundle.requirements.values()))
     except OSError as error:
-        raise InstallError(f"{home} cannot be written ({reason(error)}); make room there and try again.") from error
+        raise InstallError(
+            tr("{home} cannot be written ({reason}); make room there and try again.", home=home, reason=reason(error))
+        ) from error
     finally:
         if not (folder / READY).exists():
             shutil.rmtree(folder, ignore_errors=True)
@@ -106,7 +109,7 @@ class _Python:
             while process.returncode is None:
                 if self._is_cancelled():
                     process.kill()
-                    raise CancelledError("Cancelled; nothing was installed.")
+                    raise CancelledError(tr("Cancelled; nothing was installed."))
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.2)
                 text = re.sub(r"://[^/\s]*@", "://", log.read_text("utf-8", "replace"))  # a proxy's password
@@ -114,9 +117,11 @@ class _Python:
                 self._say(lines[-1].strip())
         if process.returncode:
             cure = next((cure for sign, cure in _CURES.items() if sign in text), "")
-            cure = "the disk is full; make room and try again" if is_disk_full(OSError(text)) else cure
+            cure = tr("the disk is full; make room and try again") if is_disk_full(OSError(text)) else cure
             last = next((line for line in reversed(lines) if "error" in line.lower()), lines[-1])
-            raise InstallError(f"Nothing was installed: {cure or last.removeprefix('ERROR: ').rstrip('.')}.")
+            raise InstallError(
+                tr("Nothing was installed: {cure}.", cure=cure or last.removeprefix("ERROR: ").rstrip("."))
+            )
 
 
 def _wanted(bundle: Bundle, python: _Python, pip: list[str]) -> list[str]:

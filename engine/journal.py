@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .decode import Block
 from .errors import LockedError, ResultError, reason
+from .language import tr
 from .packing import packed, unpacked
 from .request import Request
 from .resources import version
@@ -53,7 +54,11 @@ class Journal:
             except Exception as error:  # of base64, zlib, JSON or GEOS
                 name = result.path.name
                 raise ResultError(
-                    f"{name} has a damaged unfinished run ({reason(error)}); use another file."
+                    tr(
+                        "{name} has a damaged unfinished run ({reason}); use another file.",
+                        name=name,
+                        reason=reason(error),
+                    )
                 ) from error
 
     def note(self, block: Block) -> None:

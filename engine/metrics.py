@@ -12,6 +12,7 @@ import shapely
 
 from .boxes import Boxes, match_boxes
 from .labels.marks import Marks
+from .language import tr
 from .matching import match
 from .values import OPERATING_CONFIDENCE, Array, spoken
 
@@ -180,17 +181,23 @@ def described(values: Figures) -> list[str]:
             for name, row in zip(names, values["matrix"], strict=True)
         )
         first = f"accuracy {values['accuracy']:.3f} ({values['right']} of {values['total']})"
-        return [first, "A row is a true class; the columns are the given classes in the same order.", *rows]
+        return [first, tr("A row is a true class; the columns are the given classes in the same order."), *rows]
     if "tolerance_m" in values:
-        return [f"By area, with a tolerance of {values['tolerance_m']:.3g} m for all but IoU:"] + [
+        return [tr("By area, with a tolerance of {values:.3g} m for all but IoU:", values=values["tolerance_m"])] + [
             f"{spoken(name)}: IoU {row['iou']:.3f}, precision {row['precision']:.3f}, recall {row['recall']:.3f}, "
             f"F1 {row['f1']:.3f} ({row['labelled_m2']:,.0f} m² labelled)"
             for name, row in values["classes"].items()
         ]
     return [
-        f"One to one within {values['radius_m']:.3g} m:" if "radius_m" in values else "One to one, at IoU 0.5 or more:",
+        tr("One to one within {values:.3g} m:", values=values["radius_m"])
+        if "radius_m" in values
+        else tr("One to one, at IoU 0.5 or more:"),
         f"found {values['found']}, false {values['false']}, missed {values['missed']}",
         f"precision {values['precision']:.3f}, recall {values['recall']:.3f}, F1 {values['f1']:.3f}",
         *([f"COCO AP50 {values['ap50']:.3f}, AP {values['ap']:.3f}"] if "ap" in values else []),
-        f"{values['false_per_km2']:.2f} false per km² over {values['area_km2']:.2f} km²",
+        tr(
+            "{values:.2f} false per km² over {values2:.2f} km²",
+            values=values["false_per_km2"],
+            values2=values["area_km2"],
+        ),
     ]

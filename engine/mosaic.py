@@ -15,6 +15,7 @@ from osgeo import gdal, gdal_array
 from .errors import RasterError
 from .files import files_under
 from .geo import strict_gdal
+from .language import tr
 from .raster import Raster, is_product_file, open_dataset, open_raster, virtual_xml
 from .values import Array
 
@@ -51,7 +52,7 @@ def matching(name: str) -> list[str]:
     names = sorted(glob.glob(name.replace("[", "[[]"), recursive=True))  # noqa: PTH207 (it may be absolute)
     names = [each for each in names if Path(each).suffix.lower() not in _SIDECARS and not is_product_file(Path(each))]
     if not names:
-        raise RasterError(f"No raster matches {name}; check the folder and the pattern.")
+        raise RasterError(tr("No raster matches {name}; check the folder and the pattern.", name=name))
     return names
 
 
@@ -69,7 +70,11 @@ def expanded(uri: str) -> list[str]:
     tiles = tiles or [str(file) for file in files_under(path.resolve(), _PICTURES)]  # else they are previews
     if not tiles:
         raise RasterError(
-            f"{path.name} holds no raster ({', '.join(_SUFFIXES + _PICTURES)}); unpack the tiles, or name them."
+            tr(
+                "{name} holds no raster ({names}); unpack the tiles, or name them.",
+                name=path.name,
+                names=", ".join(_SUFFIXES + _PICTURES),
+            )
         )
     return tiles
 
@@ -89,7 +94,7 @@ def join_tiles(
         if len(tiles) > 1:
             uris = [tile.uri for tile in tiles]
             mosaic = gdal.BuildVRT("", uris, strict=True, allowProjectionDifference=True, **_gap_options(raster))
-            name = f"{raster.name} or a tile beside it"
+            name = tr("{name} or a tile beside it", name=raster.name)
             joined = open_raster(virtual_xml(mosaic), pixel_size_m, crs or raster.space.wkt, name)
             raster = replace(joined, bands=raster.bands)
         parts.append(Part(raster, raster.pixel_m(), scale))

@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .language import tr
+
 # Field numbers, from onnx.proto.
 _GRAPH, _METADATA = 7, 14
 _NODE, _INITIALIZER, _INPUT, _OUTPUT = 1, 5, 11, 12
@@ -98,9 +100,9 @@ def refuse_unless_self_contained(model: bytes) -> None:
         kind, message = waiting.pop()
         for number, value in _fields(message):
             if kind == "tensor" and (number == _EXTERNAL_DATA or (number == _DATA_LOCATION and value)):
-                raise ValueError("it keeps its weights in another file")
+                raise ValueError(tr("it keeps its weights in another file"))
             if (kind, number) == ("node", _DOMAIN) and value not in _STANDARD_DOMAINS:
-                raise ValueError("it uses operators beyond standard ONNX")
+                raise ValueError(tr("it uses operators beyond standard ONNX"))
             if number in _PARTS[kind] and not isinstance(value, int):
                 waiting.append((_PARTS[kind][number], value))
 
@@ -122,18 +124,18 @@ def _fields(message: Any) -> Iterator[tuple[int, Any]]:
             if byte < 0x80:
                 position += shift + 1
                 return value
-        raise ValueError("it is damaged or not ONNX")
+        raise ValueError(tr("it is damaged or not ONNX"))
 
     while position < len(message):
         number, wire_type = divmod(varint(), 8)
         if number >= 1 << 29:  # other readers would drop the high bits, and see another field
-            raise ValueError("it is damaged or not ONNX")
+            raise ValueError(tr("it is damaged or not ONNX"))
         if wire_type == 0:
             yield number, varint()
             continue
         size = varint() if wire_type == 2 else {1: 8, 5: 4}.get(wire_type, len(message))
         if position + size > len(message):
-            raise ValueError("it is damaged or not ONNX")
+            raise ValueError(tr("it is damaged or not ONNX"))
         yield number, message[position : position + size]
         position += size
 

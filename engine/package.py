@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .errors import ResultError
 from .files import refuse_existing, written_whole
+from .language import tr
 from .resources import ROOT
 
 LARGEST_BYTES = 25_000_000  # that the plugin repository takes
@@ -28,7 +29,7 @@ _NO_TIME = (2020, 1, 1, 0, 0, 0)  # so that the same files give the same zip
 def write_package(path: Path) -> int:
     """Only an earlier package is replaced. Returns its size in bytes."""
     if path.suffix.lower() != ".zip":
-        raise ResultError(f"{path.name} is not a zip's name; end it in .zip.")
+        raise ResultError(tr("{name} is not a zip's name; end it in .zip.", name=path.name))
     if not _is_package(path):
         refuse_existing(path)
     files = [ROOT / name for name in (*_FILES, *_ENTRIES) if (ROOT / name).is_file()]
@@ -40,7 +41,12 @@ def write_package(path: Path) -> int:
                 entry.external_attr = 0o100644 << 16
                 archive.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED)
         if (size := draft.stat().st_size) > LARGEST_BYTES:
-            raise ResultError(f"The zip would be {size / 1e6:.1f} MB and the limit is 25; take files out of models/.")
+            raise ResultError(
+                tr(
+                    "The zip would be {size:.1f} MB and the limit is 25; take files out of models/.",
+                    size=size / 1e6,
+                )
+            )
     return size
 
 

@@ -17,6 +17,7 @@ from PIL import ExifTags, Image, ImageOps
 from .errors import RasterError, reason
 from .files import files_under
 from .geo import strict_gdal
+from .language import tr
 from .mosaic import is_local, matching
 from .values import Array
 
@@ -51,7 +52,13 @@ def photos_among(inputs: Sequence[str]) -> list[Path]:
     is_map = {file: file in others or _is_map(file) for file in files}
     photos, maps = ([file for file, value in is_map.items() if value is wanted] for wanted in (False, True))
     if photos and maps:
-        raise RasterError(f"{photos[0].name} is a photo and {maps[0].name} is a map; run each kind on its own.")
+        raise RasterError(
+            tr(
+                "{name} is a photo and {maps} is a map; run each kind on its own.",
+                name=photos[0].name,
+                maps=maps[0].name,
+            )
+        )
     return list(is_map) if photos or (not maps and any(file.suffix.lower() in _JPEG for file in files)) else []
 
 
@@ -70,7 +77,7 @@ def read_photo(path: Path, short_side_px: int, colour: bool = False) -> Photo:
             size = size if upright.size == image.size else size[::-1]
             small = upright.convert("RGB" if colour else "F").resize((size[0], size[1]), Image.Resampling.BICUBIC)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "it is not a picture" if isinstance(error, Image.UnidentifiedImageError) else reason(error)
+        cause = tr("it is not a picture") if isinstance(error, Image.UnidentifiedImageError) else reason(error)
         raise RasterError(f"{path.name} ({cause})") from error
     pixels = np.asarray(small, np.float32)
     taken_at = str(taken or "").strip("\0 ").replace(":", "-", 2) or None

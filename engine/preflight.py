@@ -11,6 +11,7 @@ from .blocks import BlockJob
 from .decode import Wishes
 from .errors import DetectorError, LargeRunError, RasterError, TooWideError, VectorError
 from .geo import polygons_of, wgs84
+from .language import tr
 from .request import Request
 from .result.runs import check_extendable, checked_date, identity
 from .search import Plan, buffer_m, largest_block_px
@@ -25,12 +26,22 @@ _DEGREE_M = 111_000
 def refuse_what_cannot_apply(request: Request) -> None:
     detector = request.detector
     if request.block_px is not None and request.block_px not in _BLOCK_PX:
-        raise RasterError(f"The block size must be from {_BLOCK_PX[0]} to {_BLOCK_PX[-1]} px; choose another.")
+        raise RasterError(
+            tr(
+                "The block size must be from {block_px} to {block_px2} px; choose another.",
+                block_px=_BLOCK_PX[0],
+                block_px2=_BLOCK_PX[-1],
+            )
+        )
     checked_date(request.imagery_date)
     if request.probabilities and detector.gives != "regions":
-        raise DetectorError(f"The detector {detector.name} gives no probability raster; leave that output out.")
+        raise DetectorError(
+            tr("The detector {name} gives no probability raster; leave that output out.", name=detector.name)
+        )
     if request.terrain and not detector.has_routes:
-        raise DetectorError(f"The detector {detector.name} gives no signal routes; leave the terrain model out.")
+        raise DetectorError(
+            tr("The detector {name} gives no signal routes; leave the terrain model out.", name=detector.name)
+        )
 
 
 def plan_run(request: Request) -> Plan:
@@ -38,16 +49,34 @@ def plan_run(request: Request) -> Plan:
     refuse_if_too_coarse(request, source.coarsest.name, source.pixel_m)
     area, window_m = source.footprint, detector.window_px * detector.resolution_m
     if area.area < window_m**2 / 2:
-        raise RasterError(f"{source.coarsest.name} is smaller than one window of {window_m:g} m; use a larger mosaic.")
+        raise RasterError(
+            tr(
+                "{name} is smaller than one window of {window_m:g} m; use a larger mosaic.",
+                name=source.coarsest.name,
+                window_m=window_m,
+            )
+        )
     if request.area is not None:
         # Clipped before projecting to metres, since a view of the whole world fits no metric grid.
         frame = shapely.box(*area.envelope.buffer(1000).bounds).segmentize(10_000)
         area = area.intersection(request.area.area_under(frame, source.space, source.metric))
         if area.area == 0:
-            raise VectorError(f"{request.area.name} does not overlap the {detector.input_name}; choose another area.")
+            raise VectorError(
+                tr(
+                    "{name} does not overlap the {input_name}; choose another area.",
+                    name=request.area.name,
+                    input_name=detector.input_name,
+                )
+            )
     pixels = area.area / min(source.pixel_m, detector.resolution_m) ** 2
     if pixels > _LARGE_PX and not request.may_be_large:
-        raise LargeRunError(f"This run covers {area.area / 1e6:,.0f} km², or {pixels / 1e9:,.0f} billion pixels")
+        raise LargeRunError(
+            tr(
+                "This run covers {area:,.0f} km², or {pixels:,.0f} billion pixels",
+                area=area.area / 1e6,
+                pixels=pixels / 1e9,
+            )
+        )
     check_extendable(request.output, source.space, identity(source), detector)
     wishes = Wishes(request.thorough, request.class_numbers, request.probabilities is not None)
     job = BlockJob(source, detector, wishes, request.block_px or largest_block_px(source, detector))
@@ -59,8 +88,16 @@ def refuse_if_too_coarse(request: Request, name: str, pixel_m: float) -> None:
     if pixel_m > detector.feature_size_m / 2:
         smallest = spoken(detector.classes[0]) if detector.marks_points else "feature"
         raise RasterError(
-            f"{name} has pixels of {pixel_m:.3g} m, so a {smallest} of {detector.feature_size_m:g} m is under 2 px; "
-            f"use {detector.input_name} of {detector.best_pixel_m[1]:g} m or finer."
+            tr(
+                "{name} has pixels of {pixel_m:.3g} m, so a {smallest} of {feature_size_m:g} m is under 2 "
+                "px; use {input_name} of {best_pixel_m:g} m or finer.",
+                name=name,
+                pixel_m=pixel_m,
+                smallest=smallest,
+                feature_size_m=detector.feature_size_m,
+                input_name=detector.input_name,
+                best_pixel_m=detector.best_pixel_m[1],
+            )
         )
 
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from .errors import MissingPackageError
+from .language import tr
 from .resources import ROOT
 
 # Loads the package from its folder, whatever that is called and whatever lies beside it.
@@ -28,7 +29,7 @@ def python_program() -> Path:
     candidates += [folder / name for folder in folders for name in (versioned, "python.exe", "python3", "python")]
     program = next((path for path in candidates if path.is_file() and os.access(path, os.X_OK)), None)
     if program is None:
-        raise MissingPackageError(f"QGIS's Python was not found in {sys.prefix}; reinstall QGIS.")
+        raise MissingPackageError(tr("QGIS's Python was not found in {prefix}; reinstall QGIS.", prefix=sys.prefix))
     return program
 
 

@@ -16,6 +16,7 @@ from osgeo import gdal
 from .errors import RasterError, UnknownScaleError, reason
 from .geo import Space, strict_gdal
 from .grid import Window
+from .language import tr
 from .values import Array
 
 PRODUCT_KEY = "VESTIGIA_PRODUCT"  # in the metadata of the rasters that Vestigia writes
@@ -76,23 +77,27 @@ def open_raster(
     try:
         dataset = open_dataset(uri)
         if not dataset.RasterCount:
-            raise RasterError(f"{name} holds several rasters or none; name one of its subdatasets.")
+            raise RasterError(tr("{name} holds several rasters or none; name one of its subdatasets.", name=name))
         transform = dataset.GetGeoTransform(can_return_null=True)
         if transform is None and dataset.GetGCPCount():
             warped = gdal.Warp("", dataset, format="VRT", dstAlpha=True, resampleAlg="cubic")
             return open_raster(virtual_xml(warped), pixel_size_m, crs, name, scale_needed)
     except RuntimeError as error:
-        raise RasterError(f"{name} cannot be read as a raster ({reason(error)}); choose another file.") from error
+        raise RasterError(
+            tr("{name} cannot be read as a raster ({reason}); choose another file.", name=name, reason=reason(error))
+        ) from error
 
     space = Space.named(crs) if crs else Space.of(dataset.GetSpatialRef())
     if transform is None or transform == (0, 1, 0, 0, 0, 1):
         space, transform = Space(""), (0, 1, 0, 0, 0, -1)  # where QGIS draws a bare scan
     pixel_area = abs(transform[1] * transform[5] - transform[2] * transform[4])
     if not pixel_area > 0:
-        raise RasterError(f"{name} has pixels of no size; georeference it again.")
+        raise RasterError(tr("{name} has pixels of no size; georeference it again.", name=name))
     if not space.wkt and (scale_needed or pixel_size_m):
         if pixel_size_m is None:
-            raise UnknownScaleError(f"{name} has no known scale; give its CRS, or its pixel size in metres.")
+            raise UnknownScaleError(
+                tr("{name} has no known scale; give its CRS, or its pixel size in metres.", name=name)
+            )
         space = Space("", pixel_size_m / math.sqrt(pixel_area))
     band = dataset.GetRasterBand(1)
     layout = (dataset.RasterCount, space, band.DataType, f"{transform[1]:.9g} {transform[5]:.9g}")
@@ -108,8 +113,13 @@ def open_raster(
     own_m = math.sqrt(raster.pixel_m().prod())
     if pixel_size_m is not None and not math.isclose(own_m, pixel_size_m, rel_tol=0.05):
         raise RasterError(
-            f"{name} is georeferenced at {own_m:.3g} m a pixel, not {pixel_size_m:g} m; "
-            "leave the pixel size out or correct the georeferencing."
+            tr(
+                "{name} is georeferenced at {own_m:.3g} m a pixel, not {pixel_size_m:g} m; leave the pixel "
+                "size out or correct the georeferencing.",
+                name=name,
+                own_m=own_m,
+                pixel_size_m=pixel_size_m,
+            )
         )
     return raster
 
@@ -117,7 +127,13 @@ def open_raster(
 def with_bands(raster: Raster, bands: Sequence[int]) -> Raster:
     count = raster.layout[0]
     if len(bands) not in (0, 1, 3) or not all(1 <= number <= count for number in bands):
-        raise RasterError(f"{raster.name} has bands 1 to {count}; choose one of them, or three as red, green and blue.")
+        raise RasterError(
+            tr(
+                "{name} has bands 1 to {count}; choose one of them, or three as red, green and blue.",
+                name=raster.name,
+                count=count,
+            )
+        )
     return replace(raster, bands=tuple(bands))
 
 
@@ -164,7 +180,9 @@ def white_level(raster: Raster) -> float:
     try:
         brightest = max(band.ComputeRasterMinMax(True)[1] for band in bands)
     except RuntimeError as error:
-        raise RasterError(f"{raster.name} has no readable pixels ({reason(error)}); choose another file.") from error
+        raise RasterError(
+            tr("{name} has no readable pixels ({reason}); choose another file.", name=raster.name, reason=reason(error))
+        ) from error
     return next((level for level in (1, 255, 1023, 2047, 4095, 16383, 65535) if brightest <= level), brightest)
 
 

@@ -15,6 +15,7 @@ from .detector import Detector, load_detector
 from .errors import DiskFullError, ResultError
 from .files import unused_name
 from .geo import Space
+from .language import tr
 from .mosaic import absolute
 from .resources import version
 from .result.file import now
@@ -96,7 +97,9 @@ class Summary:
     problem: str  # why the run is incomplete, if it is
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (self.found, f"Ran on the {self.device_note}.", self.advice)))
+        return " ".join(
+            filter(None, (self.found, tr("Ran on the {device_note}.", device_note=self.device_note), self.advice))
+        )
 
 
 def run_row(request: Request, within: Sequence[float] | None = None) -> Row:
@@ -132,4 +135,11 @@ def saved_anyhow(output: Path, save: Callable[[Path], Summary]) -> Summary:
         raise
     except ResultError as error:
         rescue = save(unused_name(output))
-        return replace(rescue, problem=f"{str(error).partition(';')[0]}, so this run was saved as {rescue.output}.")
+        return replace(
+            rescue,
+            problem=tr(
+                "{partition}, so this run was saved as {output}.",
+                partition=str(error).partition(";")[0],
+                output=rescue.output,
+            ),
+        )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import MissingPackageError, reason
+from .language import tr
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,12 @@ def runtime() -> Any:
         import onnxruntime
     except ImportError as error:
         is_absent = isinstance(error, ModuleNotFoundError) and error.name == "onnxruntime"
-        cause = "is not installed" if is_absent else f"does not load ({reason(error)})"
+        cause = tr("is not installed") if is_absent else tr("does not load ({reason})", reason=reason(error))
         raise MissingPackageError(
-            f"onnxruntime {cause}; install its CPU build from the Detect tab, or with pip install onnxruntime."
+            tr(
+                "onnxruntime {cause}; install its CPU build from the Detect tab, or with pip install onnxruntime.",
+                cause=cause,
+            )
         ) from error
     onnxruntime.disable_telemetry_events()
     onnxruntime.set_default_logger_severity(4)
@@ -69,6 +73,6 @@ def open_model(model: bytes, provider: Provider, threads: int = 0) -> Any:
         session = onnxruntime.InferenceSession(model, options, [(provider.name, provider.options), CPU.name])
     # A GPU build without its libraries offers the provider and then drops it without an error.
     if provider.name not in session.get_providers():
-        raise RuntimeError(f"{provider.needs} did not load")
+        raise RuntimeError(tr("{needs} did not load", needs=provider.needs))
     session.disable_fallback()
     return session

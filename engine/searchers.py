@@ -13,6 +13,7 @@ from .blocks import BlockJob
 from .decode import Block
 from .errors import ClusterError, MissingPackageError, VestigiaError, reason
 from .grid import Window
+from .language import tr
 from .session import Session
 from .values import Progress
 from .workers import each_finished, each_result
@@ -53,14 +54,14 @@ class Searcher:
         try:
             import distributed
         except ImportError as error:
-            raise MissingPackageError("A cluster needs the Python package distributed; install it.") from error
+            raise MissingPackageError(tr("A cluster needs the Python package distributed; install it.")) from error
         try:
             with distributed.Client(self.scheduler, timeout=_CONNECTING_S, set_as_default=False) as client:
                 client.wait_for_workers(1, _WAITING_FOR_WORKERS_S)
                 # As a task, unlike scattered data, it is made again if its worker dies.
                 remote = client.submit(_Remote, self.job, self.device, self.job.detector.model(), pure=False)
                 record = client.submit(_Remote.record, remote).result()
-                self.used = record | {"device_note": f"cluster's {record['device_note']}"}
+                self.used = record | {"device_note": tr("cluster's {record}", record=record["device_note"])}
                 submit = partial(client.get_executor(pure=False).submit, _Remote.search, remote)
                 slots = max(3 * sum(client.nthreads().values()), 16)
                 yield from each_result(submit, windows, slots, report, is_cancelled)
@@ -68,8 +69,12 @@ class Searcher:
             raise
         except (Exception, DroppedError) as error:  # whatever a worker raised comes back as it was
             raise ClusterError(
-                f"The cluster at {self.scheduler} failed ({reason(error)}); check that it runs, with this version of "
-                "Vestigia on its workers, and run again."
+                tr(
+                    "The cluster at {scheduler} failed ({reason}); check that it runs, with this version of "
+                    "Vestigia on its workers, and run again.",
+                    scheduler=self.scheduler,
+                    reason=reason(error),
+                )
             ) from error
 
 

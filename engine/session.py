@@ -13,6 +13,7 @@ from .cancel import stop_if_cancelled
 from .detector import Detector
 from .errors import DetectorError, NoNumbersError, reason
 from .foreign import foreign_boxes, foreign_planes, standardised
+from .language import tr
 from .onnx_file import in_half_precision, with_outputs
 from .relief.views import network_input
 from .runtime import CPU, CUDA, Provider, offered_accelerators, open_model, runtime
@@ -59,17 +60,23 @@ class Session:
             wanted = self.run(probe)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise DetectorError(
-                f"{detector.path} cannot be run ({reason(error)}); update onnxruntime or choose another file."
+                tr(
+                    "{path} cannot be run ({reason}); update onnxruntime or choose another file.",
+                    path=detector.path,
+                    reason=reason(error),
+                )
             ) from error
         self._provider, self._why_cpu = (
             CPU,
-            "it was asked for" if device == "cpu" else "this onnxruntime is built without CUDA",
+            tr("it was asked for") if device == "cpu" else tr("this onnxruntime is built without CUDA"),
         )
         for provider in offered_accelerators() if device != "cpu" else ():
             if not self.is_on_gpu and device in ("auto", provider.device):
                 self._take_up(provider, model, probe, wanted)
         if device == "cuda" and not self.is_on_gpu:
-            raise DetectorError(f"CUDA is not usable because {self._why_cpu}; choose the device auto or cpu.")
+            raise DetectorError(
+                tr("CUDA is not usable because {why_cpu}; choose the device auto or cpu.", why_cpu=self._why_cpu)
+            )
 
     @classmethod
     def for_jobs(cls, detector: Detector, device: str, jobs: int, inner: Sequence[str] = ()) -> tuple[Session, int]:
@@ -86,7 +93,7 @@ class Session:
     @property
     def device_note(self) -> str:
         if self._accelerator is None:
-            return f"CPU, because {self._why_cpu}"
+            return tr("CPU, because {why_cpu}", why_cpu=self._why_cpu)
         return f"GPU ({self._provider.title}{', half precision' * self._accelerator.is_half})"
 
     def run(self, image: Array) -> Array:
@@ -125,11 +132,13 @@ class Session:
             try:
                 output = accelerator.run(planes)
             except OutOfMemoryError:
-                self._fall_back("the GPU ran out of memory")
+                self._fall_back(tr("the GPU ran out of memory"))
         output = self._on_cpu([self._output], planes)[0] if output is None else output
         if np.isnan((output if self.detector.foreign else output[:, 0]).sum()):
             name = self.detector.path.name
-            raise NoNumbersError(f"{name} gave no numbers for this raster; check its values, or use another detector.")
+            raise NoNumbersError(
+                tr("{name} gave no numbers for this raster; check its values, or use another detector.", name=name)
+            )
         return output
 
     def _on_cpu(self, names: list[str], planes: list[Array]) -> list[Array]:
@@ -146,10 +155,10 @@ class Session:
             rows = _SCORE_ROWS.get(self.detector.gives, [0, *range(2, len(wanted))])
             accelerator = Accelerator(open_model(model, provider), self._run_options, half, rows)
             if not np.allclose(accelerator.run([prepare(probe, self.detector)])[0], wanted, rtol=2e-3, atol=2e-3):
-                raise RuntimeError("its results differ from the CPU's")
+                raise RuntimeError(tr("its results differ from the CPU's"))
             self._accelerator, self._provider, self.is_on_gpu = accelerator, provider, True
         except Exception as error:
-            self._fall_back(f"{provider.title} failed to start ({reason(error)})")
+            self._fall_back(tr("{title} failed to start ({reason})", title=provider.title, reason=reason(error)))
 
     def _fall_back(self, why: str) -> None:
         self._why_cpu = why

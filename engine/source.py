@@ -19,6 +19,7 @@ from .cancel import stop_if_cancelled
 from .errors import RasterError, TooWideError, VectorError, reason
 from .geo import strict_gdal, wgs84
 from .grid import Bounds, Window
+from .language import tr
 from .mosaic import HeightScale, expanded, is_local, join_tiles, matching
 from .pixels import PixelReader
 from .raster import GAPS_KEY, Raster, cropped, has_colour, open_dataset, open_raster, white_level, with_bands
@@ -69,12 +70,14 @@ class Source:
         self.metric = self.space.metric_near(shapely.get_coordinates(rasters[0].outline()))
         self.footprint = shapely.union_all([self._outline(raster) for raster in rasters])
         west, south, east, north = self.footprint.bounds
-        _refuse_if_too_wide("The imagery", max(east - west, north - south))
+        _refuse_if_too_wide(tr("The imagery"), max(east - west, north - south))
         scales = _height_scales(rasters, height_unit_m) if reads == "elevation" else [None] * len(rasters)
         self.parts = join_tiles(rasters, scales, pixel_size_m, crs)
         for part in self.parts:
             if reads == "rgb" and not as_pictures and not has_colour(part.raster):
-                raise RasterError(f"{part.raster.name} is grey and this detector reads colour; choose colour imagery.")
+                raise RasterError(
+                    tr("{name} is grey and this detector reads colour; choose colour imagery.", name=part.raster.name)
+                )
         with strict_gdal():  # empty if gaps are simply no data
             self.cause_of_gaps: str = open_dataset(self.parts[0].raster.uri).GetMetadataItem(GAPS_KEY) or ""
         self._gains = [255 / white_level(part.raster) if as_pictures else 1 for part in self.parts]
@@ -196,14 +199,21 @@ class Source:
         frame = shapely.transform(shapely.box(window.left, window.top, window.right, window.bottom), raster.to_space)
         ground = raster.space.shapes_to(self.metric, frame)
         place = self.metric.place(shapely.get_coordinates(ground.centroid)[0])
-        return ground, f"{raster.name} is damaged near {place} ({why}); copy or download it again."
+        return ground, tr(
+            "{name} is damaged near {place} ({why}); copy or download it again.", name=raster.name, place=place, why=why
+        )
 
 
 def _refuse_if_too_wide(name: str, width_m: float) -> None:
     if not math.isfinite(width_m) or width_m > WIDEST_M:
         raise TooWideError(
-            f"{name} spans {width_m / 1000:,.0f} km and the limit of one run is {WIDEST_M // 1000:,} km; "
-            "check its CRS, or choose a smaller area to search."
+            tr(
+                "{name} spans {width_m:,.0f} km and the limit of one run is {widest_m:,} km; check its CRS, "
+                "or choose a smaller area to search.",
+                name=name,
+                width_m=width_m / 1000,
+                widest_m=WIDEST_M // 1000,
+            )
         )
 
 
@@ -211,7 +221,9 @@ def _refuse_if_unplaceable(rasters: list[Raster], pixels_m: list[Array]) -> None
     for raster, pixel_m in zip(rasters, pixels_m, strict=True):
         _refuse_if_too_wide(raster.name, (pixel_m * (raster.width, raster.height)).max())
         if len(rasters) > 1 and raster.transform == (0, 1, 0, 0, 0, -1):
-            raise RasterError(f"{raster.name} has no position to join the other rasters at; run it alone.")
+            raise RasterError(
+                tr("{name} has no position to join the other rasters at; run it alone.", name=raster.name)
+            )
 
 
 def _parts_within(rasters: list[Raster], degrees: Sequence[float]) -> list[Raster]:
@@ -224,7 +236,7 @@ def _parts_within(rasters: list[Raster], degrees: Sequence[float]) -> list[Raste
             if not window.is_empty:
                 parts.append(raster if window == whole else cropped(raster, window))
     if not parts:
-        raise VectorError("The survey area does not overlap the imagery; choose another area.")
+        raise VectorError(tr("The survey area does not overlap the imagery; choose another area."))
     return parts
 
 

@@ -7,6 +7,8 @@ import unicodedata
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from .language import tr
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -28,13 +30,13 @@ DEVICES = ("auto", "cpu", "cuda")
 CELL_PX = 2  # of a network's output
 HEIGHT_UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "us-ft": 1200 / 3937}
 RELIEF_VIEWS = {
-    "fusion": "Fusion of local relief, hillshade and local dominance",
-    "local_relief": "Simple local relief model",
-    "hillshade": "Hillshade",
-    "multi_hillshade": "Hillshades from 16 directions",
-    "local_dominance": "Local dominance",
-    "slope": "Slope",
-    "sky_view": "Sky-view factor",
+    "fusion": tr("Fusion of local relief, hillshade and local dominance"),
+    "local_relief": tr("Simple local relief model"),
+    "hillshade": tr("Hillshade"),
+    "multi_hillshade": tr("Hillshades from 16 directions"),
+    "local_dominance": tr("Local dominance"),
+    "slope": tr("Slope"),
+    "sky_view": tr("Sky-view factor"),
 }
 
 

@@ -12,6 +12,7 @@ from osgeo import gdal
 
 from .errors import VectorError, reason
 from .geo import Space, polygons_of, strict_gdal
+from .language import tr
 from .values import Array
 
 
@@ -30,7 +31,9 @@ class Shapes:
     def polygons(self) -> shapely.MultiPolygon:
         area = polygons_of(shapely.union_all([polygons_of(shape) for shape in self.geometries]))
         if area.is_empty:
-            raise VectorError(f"{self.name} holds no polygons; choose a polygon layer as the survey area.")
+            raise VectorError(
+                tr("{name} holds no polygons; choose a polygon layer as the survey area.", name=self.name)
+            )
         return area
 
     def area_under(self, frame_m: shapely.Polygon, imagery: Space, metric: Space) -> shapely.MultiPolygon:
@@ -43,7 +46,7 @@ class Shapes:
     def taken_as(self, other: Space) -> Space:
         """Over a bare scan, coordinates are taken as they stand."""
         if other.wkt and not self.space.wkt:
-            raise VectorError(f"{self.name} has no CRS; assign it one.")
+            raise VectorError(tr("{name} has no CRS; assign it one.", name=self.name))
         return self.space if other.wkt else other
 
 
@@ -62,11 +65,23 @@ def read_shapes(source: str) -> Shapes:
         elif len(layers) > 1:
             layers = [layer for layer in layers if layer.GetFeatureCount()]
         if len(layers) != 1:
-            raise VectorError(f"Name one layer of {name} with geometry, as '{name}|layername=NAME' (it has: {names}).")
+            raise VectorError(
+                tr(
+                    "Name one layer of {name} with geometry, as '{name}|layername=NAME' (it has: {names}).",
+                    name=name,
+                    names=names,
+                )
+            )
         features = [feature for feature in layers[0] if feature.GetGeometryRef()]
         shapes = [bytes(feature.GetGeometryRef().GetLinearGeometry().ExportToIsoWkb()) for feature in features]
         geometries = shapely.force_2d(shapely.from_wkb(np.array(shapes, object)))
         kept = np.flatnonzero(~shapely.is_empty(geometries))
         return Shapes(name, Space.of(layers[0].GetSpatialRef()), geometries[kept], [features[i].items() for i in kept])
     except (RuntimeError, shapely.errors.GEOSException) as error:
-        raise VectorError(f"{name} cannot be read as a vector layer ({reason(error)}); choose another file.") from error
+        raise VectorError(
+            tr(
+                "{name} cannot be read as a vector layer ({reason}); choose another file.",
+                name=name,
+                reason=reason(error),
+            )
+        ) from error

@@ -19,6 +19,7 @@ from .errors import CancelledError, LargeRunError, RasterError, ResultError, Too
 from .files import written_whole
 from .geo import polygons_of, strict_gdal
 from .grid import Window
+from .language import tr
 from .preflight import margin_m, refuse_if_too_coarse
 from .raster import GAPS_KEY, open_dataset
 from .request import Request
@@ -67,20 +68,27 @@ def fetch_imagery(request: Request, report: Callable[[Progress], None], is_cance
     """Returns a virtual raster. What an earlier run fetched whole is not fetched again."""
     service = request.service
     if service is None or not service.space.wkt:
-        raise RasterError("The layer has no CRS; set one in its properties.")
+        raise RasterError(tr("The layer has no CRS; set one in its properties."))
     ground, ground_m2, unit_m = _ground(request, service)
     wanted = request.detector.resolution_m / unit_m
     pixel = max((size for size in service.pixels if size < 1.05 * wanted), default=min(service.pixels or [wanted]))
     pixel = pixel if service.pixels else float(f"{pixel:.2g}")
     refuse_if_too_coarse(request, service.name, pixel * unit_m)
     count_px = ground.area / pixel**2
-    size = (
-        f"This run would fetch {ground_m2 / 1e6:,.0f} km² of {service.name}: about {count_px / _TILE_PX**2:,.0f} tiles"
+    size = tr(
+        "This run would fetch {ground_m2:,.0f} km² of {name}: about {count_px:,.0f} tiles",
+        ground_m2=ground_m2 / 1e6,
+        name=service.name,
+        count_px=count_px / _TILE_PX**2,
     )
-    size += f", and {2 * count_px / 1e9:,.1f} GB beside the result"
+    size += tr(", and {count_px:,.1f} GB beside the result", count_px=2 * count_px / 1e9)
     if count_px > _MOST_PX:
         raise RasterError(
-            f"{size}, which is past the limit of {_MOST_PX / _TILE_PX**2:,.0f} tiles; choose a smaller area."
+            tr(
+                "{size}, which is past the limit of {most_px:,.0f} tiles; choose a smaller area.",
+                size=size,
+                most_px=_MOST_PX / _TILE_PX**2,
+            )
         )
     if count_px > _LARGE_PX and not request.may_be_large:
         raise LargeRunError(size)
@@ -91,7 +99,9 @@ def fetch_imagery(request: Request, report: Callable[[Progress], None], is_cance
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise ResultError(f"{folder} cannot be written ({reason(error)}); choose another place.") from error
+        raise ResultError(
+            tr("{folder} cannot be written ({reason}); choose another place.", folder=folder, reason=reason(error))
+        ) from error
     chunks = grid.chunks(ground)
 
     def report_fetching(progress: Progress) -> None:
@@ -101,10 +111,13 @@ def fetch_imagery(request: Request, report: Callable[[Progress], None], is_cance
         *each_finished(lambda c: _fetch(grid, c), chunks, CONNECTIONS, report_fetching, is_cancelled, service.stop)
     ]
     if len(filled) < len(chunks):
-        raise CancelledError("Cancelled while fetching the imagery; run it again to go on from there.")
-    cause = f"{service.name} sent blank tiles or none; check the connection and the layer's zoom levels, and run again."
+        raise CancelledError(tr("Cancelled while fetching the imagery; run it again to go on from there."))
+    cause = tr(
+        "{name} sent blank tiles or none; check the connection and the layer's zoom levels, and run again.",
+        name=service.name,
+    )
     if not any(filled):
-        raise RasterError(f"100% of the ground could not be read: {cause}")
+        raise RasterError(tr("100% of the ground could not be read: {cause}", cause=cause))
     return _joined(folder / f"{name}.vrt", cause)
 
 
@@ -120,7 +133,13 @@ def _ground(request: Request, service: Service) -> tuple[shapely.Geometry, float
             area = request.area.area_under(whole.segmentize(whole.length / 100), space, space)
         area = polygons_of(polygons_of(area).intersection(whole))
         if area.is_empty:
-            raise VectorError(f"{request.area.name} does not overlap {service.name}; choose another area.")
+            raise VectorError(
+                tr(
+                    "{name} does not overlap {service}; choose another area.",
+                    name=request.area.name,
+                    service=service.name,
+                )
+            )
     west, south, east, north = area.bounds
     centre = np.array([((west + east) / 2, (south + north) / 2)])
     step = min(east - west, north - south) / 1e4
@@ -128,8 +147,13 @@ def _ground(request: Request, service: Service) -> tuple[shapely.Geometry, float
     width_m = max((east - west) * across_m, (north - south) * down_m)
     if not math.isfinite(width_m) or width_m > WIDEST_M:
         raise TooWideError(
-            f"That much of {service.name} spans {width_m / 1000:,.0f} km and the limit of one run is "
-            f"{WIDEST_M // 1000:,} km; zoom in and choose the visible extent, or choose polygons."
+            tr(
+                "That much of {name} spans {width_m:,.0f} km and the limit of one run is {widest_m:,} km; "
+                "zoom in and choose the visible extent, or choose polygons.",
+                name=service.name,
+                width_m=width_m / 1000,
+                widest_m=WIDEST_M // 1000,
+            )
         )
     ground = area.buffer(margin_m(request) / min(across_m, down_m), 2).intersection(whole)
     return ground, area.area * across_m * down_m, float(max(across_m, down_m))

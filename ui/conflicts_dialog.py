@@ -7,6 +7,7 @@ from functools import partial
 from qgis.PyQt.QtWidgets import QAbstractItemView, QDialog, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from ..engine.field.conflicts import open_conflicts, resolve, sides
+from ..engine.language import tr
 from ..engine.result.table import Row
 from .widgets import button, label, row
 from .workspace import Workspace
@@ -14,24 +15,24 @@ from .workspace import Workspace
 
 class ConflictsDialog(QDialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
-        super().__init__(parent, windowTitle="Conflicts with the field")
+        super().__init__(parent, windowTitle=tr("Conflicts with the field"))
         self._workspace = workspace
         self._conflicts: list[Row] = []
         self.table = QTreeWidget(rootIsDecorated=False)
-        self.table.setHeaderLabels(["Site", "What", "In the office", "In the field", "Field file"])
+        self.table.setHeaderLabels([tr("Site"), tr("What"), tr("In the office"), tr("In the field"), tr("Field file")])
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.keep_button = button("Keep the office's", partial(self._resolve, False))
-        self.take_button = button("Take the field's", partial(self._resolve, True))
+        self.keep_button = button(tr("Keep the office's"), partial(self._resolve, False))
+        self.take_button = button(tr("Take the field's"), partial(self._resolve, True))
         layout = QVBoxLayout(self)
-        layout.addWidget(label("Select rows and choose a side. Until you do, the office's value stands."))
+        layout.addWidget(label(tr("Select rows and choose a side. Until you do, the office's value stands.")))
         layout.addWidget(self.table)
-        layout.addLayout(row(self.keep_button, self.take_button, button("Decide later", self.close)))
+        layout.addLayout(row(self.keep_button, self.take_button, button(tr("Decide later"), self.close)))
         self.resize(760, 320)
 
     def show_conflicts(self) -> None:
         """Opens if there are any, and closes if not."""
         path = self._workspace.path
-        self._workspace.work("Listing conflicts", lambda job: open_conflicts(path), self._fill)
+        self._workspace.work(tr("Listing conflicts"), lambda job: open_conflicts(path), self._fill)
 
     def _fill(self, conflicts: list[Row]) -> None:
         self._conflicts = conflicts
@@ -48,4 +49,4 @@ class ConflictsDialog(QDialog):
         chosen = [self._conflicts[index.row()]["change_id"] for index in self.table.selectionModel().selectedRows()]
         if chosen:
             work = partial(resolve, change_ids=chosen, take_field=take_field)
-            self._workspace.rework("Settling conflicts", work, lambda _: self.show_conflicts())
+            self._workspace.rework(tr("Settling conflicts"), work, lambda _: self.show_conflicts())

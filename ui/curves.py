@@ -8,7 +8,9 @@ from qgis.PyQt.QtCore import QPointF, QRectF, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPen, QPolygonF
 from qgis.PyQt.QtWidgets import QWidget
 
-_LOOKS = {"loss": ("Loss", "#D55E00"), "score": ("Held-out score", "#0090D0")}
+from ..engine.language import tr
+
+_LOOKS = {"loss": (tr("Loss"), "#D55E00"), "score": (tr("Held-out score"), "#0090D0")}
 
 
 class Curves(QWidget):

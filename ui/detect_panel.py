@@ -14,6 +14,7 @@ from ..engine.detector import Detector
 from ..engine.errors import LargeRunError, MissingPackageError, UnknownScaleError, VectorError, VestigiaError
 from ..engine.files import unused_name
 from ..engine.journal import unfinished_request
+from ..engine.language import tr
 from ..engine.request import Request, Summary
 from ..engine.samples.scenes import SCENES
 from ..engine.values import HEIGHT_UNITS, Progress
@@ -40,8 +41,8 @@ from .widgets import (
 )
 from .workspace import Workspace
 
-_AREAS = {"layer": "Whole layer", "extent": "Visible extent", "polygons": "Inside polygons"}
-_DEVICES = {"auto": "GPU if there is one", "cpu": "CPU", "cuda": "GPU (CUDA)"}
+_AREAS = {"layer": tr("Whole layer"), "extent": tr("Visible extent"), "polygons": tr("Inside polygons")}
+_DEVICES = {"auto": tr("GPU if there is one"), "cpu": "CPU", "cuda": "GPU (CUDA)"}
 
 
 class DetectPanel(QWidget):
@@ -57,31 +58,31 @@ class DetectPanel(QWidget):
         workspace.packages_changed.connect(self._follow_packages)
 
         self.source = SourceChoice(self)
-        self.height_unit = choice({None: "As the file says"} | {size: name for name, size in HEIGHT_UNITS.items()})
-        self.terrain = layer_choice(Qgis.LayerFilter.RasterLayer, "None: join towers by spacing")
-        self.terrain.setToolTip("With heights, towers are joined only where they can see each other.")
+        self.height_unit = choice({None: tr("As the file says")} | {size: name for name, size in HEIGHT_UNITS.items()})
+        self.terrain = layer_choice(Qgis.LayerFilter.RasterLayer, tr("None: join towers by spacing"))
+        self.terrain.setToolTip(tr("With heights, towers are joined only where they can see each other."))
         self.detector = choice({detector.name: detector.title for detector in workspace.detectors})
-        self.sample_button = button("Try a sample", self._load_sample, "A generated scene for this detector")
+        self.sample_button = button(tr("Try a sample"), self._load_sample, tr("A generated scene for this detector"))
         self.evidence = label()
         self.area = choice(_AREAS)
         self.polygons = layer_choice(Qgis.LayerFilter.PolygonLayer)
-        self.selected_only = QCheckBox("Selected polygons only")
-        self.output = file_choice("GeoPackage (*.gpkg)", save=True)
-        self.output.setToolTip("An existing result is added to; nothing in it is lost.")
-        self.thorough = QCheckBox("Thorough (flips and rotations; 8 times the work)")
-        self.outlines = QCheckBox("Also write outlines")
-        self.all_classes = QCheckBox("Also roads, paths, farmland, water and dunes")
-        self.probabilities = QCheckBox("Also write a probability raster")
+        self.selected_only = QCheckBox(tr("Selected polygons only"))
+        self.output = file_choice(tr("GeoPackage (*.gpkg)"), save=True)
+        self.output.setToolTip(tr("An existing result is added to; nothing in it is lost."))
+        self.thorough = QCheckBox(tr("Thorough (flips and rotations; 8 times the work)"))
+        self.outlines = QCheckBox(tr("Also write outlines"))
+        self.all_classes = QCheckBox(tr("Also roads, paths, farmland, water and dunes"))
+        self.probabilities = QCheckBox(tr("Also write a probability raster"))
         self.device = choice(_DEVICES)
         self.run_button = button("", self._start)
         self.run_button.setMinimumHeight(34)
         self.run_button.setStyleSheet("font-weight: bold")
         self._unfinished: Request | None = None
-        self.resume_button = button("Resume the unfinished run", self._resume)
+        self.resume_button = button(tr("Resume the unfinished run"), self._resume)
         self.progress = QProgressBar()
-        self.cancel_button = button("Cancel", self._cancel)
+        self.cancel_button = button(tr("Cancel"), self._cancel)
         self.status = label()
-        self.review_button = button("Review the result", self.review_requested.emit)
+        self.review_button = button(tr("Review the result"), self.review_requested.emit)
         self.review_button.hide()
         self.files = DetectorFiles(workspace, self._chosen_detector)
         # In a widget of their own, since a group that opens shows all of its direct children.
@@ -90,16 +91,16 @@ class DetectPanel(QWidget):
         self._form = form(
             self,
             self.install,
-            ("Detector", row(self.detector, self.sample_button)),
+            (tr("Detector"), row(self.detector, self.sample_button)),
             self.evidence,
             *self.source.rows,
-            ("Terrain", self.terrain),
-            ("Heights in", self.height_unit),
-            ("Area", self.area),
-            ("Polygons", self.polygons),
+            (tr("Terrain"), self.terrain),
+            (tr("Heights in"), self.height_unit),
+            (tr("Area"), self.area),
+            (tr("Polygons"), self.polygons),
             ("", self.selected_only),
-            ("Save to", self.output),
-            group("Options", self.thorough, self._extras, ("Run on", self.device), self.files, collapsed=True),
+            (tr("Save to"), self.output),
+            group(tr("Options"), self.thorough, self._extras, (tr("Run on"), self.device), self.files, collapsed=True),
             self.run_button,
             self.resume_button,
             row(self.progress, self.cancel_button),
@@ -124,7 +125,15 @@ class DetectPanel(QWidget):
     def _refresh(self) -> None:
         detector, running = self._chosen_detector(), self._job is not None
         finest, coarsest = detector.best_pixel_m
-        self.evidence.setText(f"For {detector.input_name} of {finest:g} to {coarsest:g} m. {detector.evidence_text}")
+        self.evidence.setText(
+            tr(
+                "For {input_name} of {finest:g} to {coarsest:g} m. {evidence_text}",
+                input_name=detector.input_name,
+                finest=finest,
+                coarsest=coarsest,
+                evidence_text=detector.evidence_text,
+            )
+        )
         self.run_button.setText(detector.action)
         self.run_button.setEnabled(self.install.isHidden() and not running)
         self.progress.setVisible(running)
@@ -151,7 +160,7 @@ class DetectPanel(QWidget):
             self.source.raster.setLayer(layer)
             self.area.setCurrentIndex(0)
             self.output.setFilePath(self._suggest_output())
-            self.status.setText("This scene is generated, not real ground. Now click the button above.")
+            self.status.setText(tr("This scene is generated, not real ground. Now click the button above."))
 
         load_sample(self._workspace, self._chosen_detector().name, show)
 
@@ -181,7 +190,9 @@ class DetectPanel(QWidget):
         text = self.output.filePath()
         offer(None)
         if text.strip() and (path := chosen_path(self.output, ".gpkg")).is_file():
-            self._workspace.jobs.start(f"Reading {path.name}", lambda job: unfinished_request(path), offer)
+            self._workspace.jobs.start(
+                tr("Reading {name}", name=path.name), lambda job: unfinished_request(path), offer
+            )
 
     def _survey_area(self) -> Shapes | None:
         if self.area.currentData() == "layer":
@@ -190,9 +201,11 @@ class DetectPanel(QWidget):
             return visible_extent(self._workspace.iface.mapCanvas())
         layer = self.polygons.currentLayer()
         if layer is None:
-            raise VectorError("The project has no polygon layer; add one or choose another area.")
+            raise VectorError(tr("The project has no polygon layer; add one or choose another area."))
         if self.selected_only.isChecked() and not layer.selectedFeatureCount():
-            raise VectorError(f"Nothing is selected in {layer.name()}; select polygons or untick the box.")
+            raise VectorError(
+                tr("Nothing is selected in {name}; select polygons or untick the box.", name=layer.name())
+            )
         features = layer.getSelectedFeatures() if self.selected_only.isChecked() else layer.getFeatures()
         return shapes_of(layer.name(), layer.crs(), features)
 
@@ -228,7 +241,7 @@ class DetectPanel(QWidget):
         def end(outcome: Summary | VestigiaError) -> None:
             self._finish(outcome, quiet=isinstance(outcome, LargeRunError))
             if isinstance(outcome, LargeRunError):
-                question = f"{outcome.size}. You can cancel at any time, and resume later. Go on?"
+                question = tr("{size}. You can cancel at any time, and resume later. Go on?", size=outcome.size)
                 self.question = ask(self, question, lambda: self._run(replace(request, may_be_large=True)))
 
         self.review_button.hide()
@@ -237,21 +250,21 @@ class DetectPanel(QWidget):
         )
         self._job.advanced.connect(self._advance)
         self.progress.setValue(0)
-        self.status.setText("Searching…")
+        self.status.setText(tr("Searching…"))
         self._refresh()
 
     def _advance(self, progress: Progress) -> None:
         self.progress.setValue(round(100 * progress.share))
-        doing = "Fetching imagery" if progress.stage == "fetching" else "Searching"
+        doing = tr("Fetching imagery") if progress.stage == "fetching" else tr("Searching")
         if progress.share == 1 and progress.stage != "fetching":
-            self.status.setText("Linking and saving…")
+            self.status.setText(tr("Linking and saving…"))
         elif (seconds := progress.seconds_left) is not None:
-            left = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
-            self.status.setText(f"{doing}; about {left} left.")
+            left = f"{seconds:.0f} s" if seconds < 90 else tr("{seconds:.0f} min", seconds=seconds / 60)
+            self.status.setText(tr("{doing}; about {left} left.", doing=doing, left=left))
 
     def _cancel(self) -> None:
         if self._job is not None:
-            self.status.setText("Cancelling…")
+            self.status.setText(tr("Cancelling…"))
             self._job.cancel()
 
     def _finish(self, outcome: Summary | VestigiaError, quiet: bool = False) -> None:

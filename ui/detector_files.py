@@ -12,39 +12,40 @@ from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdi
 from ..engine.deepness import LAYOUTS
 from ..engine.detector import Detector, load_detector, save_described
 from ..engine.errors import IncompleteModelError
+from ..engine.language import tr
 from .library import own_folder, place_for
 from .widgets import button, choice, form, label, row
 from .workspace import Workspace
 
-_FILTER = "Detector (*.onnx)"
+_FILTER = tr("Detector (*.onnx)")
 
 
 class ModelQuestions(QDialog):
     """Asks only for what someone else's model does not say."""
 
     def __init__(self, name: str, missing: list[str], parent: QWidget) -> None:
-        super().__init__(parent, windowTitle="About this model")
-        self.kind = choice({"Segmentor": "Areas (a segmenter)", "Detector": "Boxes (YOLO)"})
+        super().__init__(parent, windowTitle=tr("About this model"))
+        self.kind = choice({"Segmentor": tr("Areas (a segmenter)"), "Detector": tr("Boxes (YOLO)")})
         self.yolo = choice({layout: layout.replace("_", " ") for layout in LAYOUTS})
         self.resolution = QgsDoubleSpinBox(
-            minimum=0, maximum=100_000, suffix=" cm a pixel", specialValueText="Enter it"
+            minimum=0, maximum=100_000, suffix=tr(" cm a pixel"), specialValueText=tr("Enter it")
         )
-        self.classes = QLineEdit(placeholderText="In the model's order, with commas")
+        self.classes = QLineEdit(placeholderText=tr("In the model's order, with commas"))
         self.tile = QgsSpinBox(minimum=32, maximum=4096, value=512, suffix=" px")
         self._missing = missing
         rows = {
-            "model_type": ("It gives", self.kind),
-            "det_type": ("If boxes, as", self.yolo),
-            "resolution": ("Resolution", self.resolution),
-            "class_names": ("Classes", self.classes),
-            "tile_size": ("Tile size", self.tile),
+            "model_type": (tr("It gives"), self.kind),
+            "det_type": (tr("If boxes, as"), self.yolo),
+            "resolution": (tr("Resolution"), self.resolution),
+            "class_names": (tr("Classes"), self.classes),
+            "tile_size": (tr("Tile size"), self.tile),
         }
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         form(
             self,
-            label(f"{name} does not say the following. Its makers' notes should."),
+            label(tr("{name} does not say the following. Its makers' notes should.", name=name)),
             *map(rows.get, missing),
             buttons,
         )
@@ -65,9 +66,9 @@ class DetectorFiles(QWidget):
     def __init__(self, workspace: Workspace, chosen: Callable[[], Detector]) -> None:
         super().__init__()
         self._workspace, self._chosen = workspace, chosen
-        add = button("Add a detector…", self._choose, "From a colleague, or a Deepness or YOLO model")
-        self.send_button = button("Save a copy…", self._send, "One file, to send to a colleague")
-        self.remove_button = button("Remove", self._remove)
+        add = button(tr("Add a detector…"), self._choose, tr("From a colleague, or a Deepness or YOLO model"))
+        self.send_button = button(tr("Save a copy…"), self._send, tr("One file, to send to a colleague"))
+        self.remove_button = button(tr("Remove"), self._remove)
         form(self, row(add, self.send_button, self.remove_button)).setContentsMargins(0, 0, 0, 0)
 
     def refresh(self) -> None:
@@ -89,18 +90,18 @@ class DetectorFiles(QWidget):
         self._workspace.reload_detectors(detector.name)
 
     def _choose(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Add a detector", "", _FILTER)[0]:
+        if path := QFileDialog.getOpenFileName(self, tr("Add a detector"), "", _FILTER)[0]:
             self._workspace.attempt(lambda: self.add(Path(path)))
 
     def _send(self) -> None:
         detector, keep = self._chosen(), QFileDialog.Option.DontConfirmOverwrite
         suggested = str(Path.home() / detector.path.name)
-        if path := QFileDialog.getSaveFileName(self, "Save a copy", suggested, _FILTER, options=keep)[0]:
+        if path := QFileDialog.getSaveFileName(self, tr("Save a copy"), suggested, _FILTER, options=keep)[0]:
             self._workspace.attempt(lambda: save_described(detector, Path(path).with_suffix(".onnx")))
 
     def _remove(self) -> None:
         detector = self._chosen()
-        question = f"Delete the detector {detector.name} and its card? Its results stay."
+        question = tr("Delete the detector {name} and its card? Its results stay.", name=detector.name)
         if QMessageBox.question(self, "Vestigia", question) == QMessageBox.StandardButton.Yes:
             for path in (detector.path, detector.path.with_suffix(".html")):
                 path.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from qgis.core import QgsApplication
 from qgis.gui import QgsDockWidget
 from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QTabWidget, QToolButton, QVBoxLayout, QWidget
 
+from ..engine.language import tr
 from .check_panel import CheckPanel
 from .detect_panel import DetectPanel
 from .field_panel import FieldPanel
@@ -30,28 +31,28 @@ class Dock(QgsDockWidget):
         self.check = CheckPanel(workspace, self._review_sample)
         self.teach = TeachPanel(workspace)
         self.field = FieldPanel(workspace)
-        self.result = file_choice("Vestigia result (*.gpkg)", save=False)
-        self.result.lineEdit().setPlaceholderText("Detect, or open an earlier result")
+        self.result = file_choice(tr("Vestigia result (*.gpkg)"), save=False)
+        self.result.lineEdit().setPlaceholderText(tr("Detect, or open an earlier result"))
         self.result.fileChanged.connect(self._open_chosen)
 
         self.tabs = QTabWidget()
         for title, panel in (
-            ("Detect", self.detect),
-            ("Review", self.review),
-            ("Check", self.check),
-            ("Teach", self.teach),
-            ("Field", self.field),
+            (tr("Detect"), self.detect),
+            (tr("Review"), self.review),
+            (tr("Check"), self.check),
+            (tr("Teach"), self.teach),
+            (tr("Field"), self.field),
         ):
             scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
             scroll.setWidget(panel)
             self.tabs.addTab(scroll, title)
         self.help: HelpDialog | None = None
-        self.help_button = QToolButton(autoRaise=True, toolTip="Manual, diagnosis and packages")
+        self.help_button = QToolButton(autoRaise=True, toolTip=tr("Manual, diagnosis and packages"))
         self.help_button.setIcon(QgsApplication.getThemeIcon("/mActionHelpContents.svg"))
         self.help_button.clicked.connect(self._show_help)
         self.tabs.setCornerWidget(self.help_button)
         self._result_row = QWidget()
-        form(self._result_row, ("Result", self.result))
+        form(self._result_row, (tr("Result"), self.result))
         body = QWidget()
         layout = QVBoxLayout(body)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -9,14 +9,19 @@ import shapely
 from qgis.core import QgsFeatureRequest
 from qgis.PyQt.QtWidgets import QLineEdit, QMenu, QPushButton, QWidget
 
+from ..engine.language import tr
 from ..engine.result.lines import relink_file
 from ..engine.values import counted
 from .layers import result_layers
 from .map_tools import ClickButton
-from .widgets import VERBS, button, form, label, row
+from .widgets import STATUS_NAMES, VERBS, button, form, label, row
 from .workspace import Workspace
 
-_SCOPES = {"line": "This whole line", "selection": "The map selection", "above": "All pending from the slider up"}
+_SCOPES = {
+    "line": tr("This whole line"),
+    "selection": tr("The map selection"),
+    "above": tr("All pending from the slider up"),
+}
 
 
 class EditBar(QWidget):
@@ -28,18 +33,21 @@ class EditBar(QWidget):
             submenu = menu.addMenu(title)
             for status, verb in VERBS.items():
                 submenu.addAction(verb, partial(self.decide_many, scope, status))
-        self.many_button = QPushButton("Decide many")
+        self.many_button = QPushButton(tr("Decide many"))
         self.many_button.setMenu(menu)
         self.add_button = ClickButton(
-            "Add missed", "Click each missed feature on the map", workspace, lambda xy: workspace.add(shapely.Point(xy))
+            tr("Add missed"),
+            tr("Click each missed feature on the map"),
+            workspace,
+            lambda xy: workspace.add(shapely.Point(xy)),
         )
-        self.draw_button = button("Draw a line", self._draw, "Draw with QGIS's own tool, then save the layer")
-        self.relink_button = button("Relink", self._relink, "Rebuild the lines from the points as they are now")
-        self.reviewer = QLineEdit(workspace.reviewer, toolTip="Saved with each decision")
+        self.draw_button = button(tr("Draw a line"), self._draw, tr("Draw with QGIS's own tool, then save the layer"))
+        self.relink_button = button(tr("Relink"), self._relink, tr("Rebuild the lines from the points as they are now"))
+        self.reviewer = QLineEdit(workspace.reviewer, toolTip=tr("Saved with each decision"))
         self.reviewer.textChanged.connect(partial(setattr, workspace, "reviewer"))
         rows = (
             row(self.many_button, self.add_button, self.draw_button),
-            row(self.relink_button, label("Reviewer"), self.reviewer),
+            row(self.relink_button, label(tr("Reviewer")), self.reviewer),
         )
         form(self, *rows).setContentsMargins(0, 4, 0, 0)
         workspace.loaded.connect(self._follow_layer)
@@ -62,15 +70,21 @@ class EditBar(QWidget):
                     uuids += [f["uuid"] for f in layer.getSelectedFeatures(request) if f["uuid"] and f.id() > 0]
         if not uuids:
             hints = {
-                "line": "go to a feature on a line",
-                "selection": "select saved features",
-                "above": "lower the slider",
+                "line": tr("go to a feature on a line"),
+                "selection": tr("select saved features"),
+                "above": tr("lower the slider"),
             }
-            workspace.warn(f"There is nothing to decide; {hints[scope]} first.")
+            workspace.warn(tr("There is nothing to decide; {hints} first.", hints=hints[scope]))
             return
 
         def done() -> None:
-            workspace.say(f"Marked {counted(len(set(uuids)), 'feature')} {status}; Undo takes it back.")
+            workspace.say(
+                tr(
+                    "Marked {count} {status_names}; Undo takes it back.",
+                    count=counted(len(set(uuids)), "feature"),
+                    status_names=STATUS_NAMES[status],
+                )
+            )
             self._decided()
 
         workspace.decide(uuids, status, True, done)
@@ -81,7 +95,7 @@ class EditBar(QWidget):
 
     def _follow_layer(self) -> None:
         catalogue = self._workspace.catalogue
-        self.draw_button.setText("Draw a line" if self._drawn_kind() == "lines" else "Draw an area")
+        self.draw_button.setText(tr("Draw a line") if self._drawn_kind() == "lines" else tr("Draw an area"))
         layers, detector = (catalogue.feature_layers, catalogue.detector) if catalogue else ([], "")
         self.draw_button.setVisible(f"{detector}_{self._drawn_kind()}" in layers)
         self.add_button.setVisible(f"{detector}_points" in layers)
@@ -92,11 +106,11 @@ class EditBar(QWidget):
         catalogue = workspace.catalogue
         layer = result_layers(workspace.path).get(f"{catalogue.detector}_{self._drawn_kind()}") if catalogue else None
         if layer is None:
-            workspace.warn("The project lacks that layer of this result; open the result again.")
+            workspace.warn(tr("The project lacks that layer of this result; open the result again."))
             return
         workspace.iface.setActiveLayer(layer)
         layer.startEditing()
         workspace.iface.actionAddFeature().trigger()
 
     def _relink(self) -> None:
-        self._workspace.rework("Relinking", relink_file, self._workspace.say)
+        self._workspace.rework(tr("Relinking"), relink_file, self._workspace.say)

@@ -9,22 +9,22 @@ from qgis.PyQt.QtCore import Qt, QUrl, pyqtSignal
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QLabel, QLineEdit, QWidget
 
+from ..engine.language import tr
 from ..engine.photos import PICTURE_SUFFIXES
 from ..engine.result.schema import class_choices
-from ..engine.result.styles import CHOICES
 from ..engine.result.table import Row
 from ..engine.values import MOUND, spoken
 from .chips import CHIP_PX, Chips
-from .widgets import button, choice, form, label, layer_choice, refill, row
+from .widgets import ANSWERS, STATUS_NAMES, button, choice, form, label, layer_choice, refill, row
 from .workspace import Workspace
 
 _MEASURES = {
-    "diameter_m": "{:.0f} m wide",
-    "height_m": "{:.1f} m high",
-    "length_m": "{:,.0f} m long",
+    "diameter_m": tr("{:.0f} m wide"),
+    "height_m": tr("{:.1f} m high"),
+    "length_m": tr("{:,.0f} m long"),
     "area_m2": "{:,.0f} m²",
-    "line_order": "no. {} on its line",
-    "reason": "expected from the {}",
+    "line_order": tr("no. {} on its line"),
+    "reason": tr("expected from the {}"),
 }
 
 
@@ -39,20 +39,23 @@ class FeatureCard(QWidget):
         self.picture = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.picture.setFixedHeight(CHIP_PX)
         self.facts = label()
-        self.note = QLineEdit(placeholderText="Note (Enter returns to the keys)", maxLength=1_000_000)
+        self.note = QLineEdit(placeholderText=tr("Note (Enter returns to the keys)"), maxLength=1_000_000)
         self.note.editingFinished.connect(self.save_note)
         self.note.returnPressed.connect(self.note.clearFocus)
-        self.modern = layer_choice(Qgis.LayerFilter.RasterLayer, "No modern imagery")
-        self.modern.setToolTip("Show a second layer beside each chip")
+        self.modern = layer_choice(Qgis.LayerFilter.RasterLayer, tr("No modern imagery"))
+        self.modern.setToolTip(tr("Show a second layer beside each chip"))
         self.modern.layerChanged.connect(self._follow_modern_layer)
-        self.survives = choice({None: "Survives?"} | {value: f"Survives: {value}" for value in CHOICES["survives"]})
+        self.survives = choice(
+            {None: tr("Survives?")}
+            | {value: tr("Survives: {answer}", answer=answer) for value, answer in ANSWERS.items()}
+        )
         self.survives.activated.connect(lambda: workspace.annotate([self._uuid], survives=self.survives.currentData()))
         self.feature_class = choice({})
-        self.feature_class.setToolTip("Correct the class")
+        self.feature_class.setToolTip(tr("Correct the class"))
         self.feature_class.activated.connect(
             lambda: workspace.annotate([self._uuid], **{"class": self.feature_class.currentData()})
         )
-        self.open_photo = button("Open the photo", self._open_photo)
+        self.open_photo = button(tr("Open the photo"), self._open_photo)
         layout = form(
             self,
             self.picture,
@@ -99,7 +102,7 @@ class FeatureCard(QWidget):
         if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file():
             QDesktopServices.openUrl(QUrl.fromLocalFile(self._photo))
         else:
-            self._workspace.warn(f"{path.name} has moved; detect on its new folder into this result.")
+            self._workspace.warn(tr("{name} has moved; detect on its new folder into this result.", name=path.name))
 
     def _show_picture(self, place: int | None) -> None:
         if place is not None and place == self._place:
@@ -113,12 +116,16 @@ class FeatureCard(QWidget):
 
 
 def _facts(feature: Row, shares: dict[str, str]) -> str:
-    source = "added by hand" if feature["origin"] == "manual" else f"confidence {feature['confidence'] or 0:.2f}"
+    source = (
+        tr("added by hand")
+        if feature["origin"] == "manual"
+        else tr("confidence {feature:.2f}", feature=feature["confidence"] or 0)
+    )
     measures = [text.format(feature[name]) for name, text in _MEASURES.items() if feature.get(name)]
     if feature.get("picture"):
         likely = (f"{spoken(name)} {feature[field] or 0:.0%}" for name, field in shares.items())
         source = f"{PureWindowsPath(feature['picture']).name} ({', '.join(likely)})"
-    known = f"known as {feature['register_id']}" if feature["register_id"] else feature["known"]
+    known = tr("known as {feature}", feature=feature["register_id"]) if feature["register_id"] else feature["known"]
     return f"{feature['site_code']}, {spoken(feature['class'] or 'feature')}: " + ", ".join(
-        filter(None, (feature["status"], source, *measures, known))
+        filter(None, (STATUS_NAMES.get(feature["status"]), source, *measures, known))
     )

@@ -9,12 +9,12 @@ from qgis.PyQt.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, pyqtSig
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAbstractItemView, QDialog, QListView, QVBoxLayout, QWidget
 
-from ..engine.result.styles import CHOICES
+from ..engine.language import tr
 from .chips import CHIP_PX, Chips
-from .widgets import KEYS, VERBS, button, choice, label, row, shortcut
+from .widgets import ANSWERS, KEYS, VERBS, button, choice, label, row, shortcut
 from .workspace import Workspace
 
-_MARKS = {"pending": "", "accepted": "✔ accepted", "rejected": "✘ rejected", "unsure": "? unsure"}
+_MARKS = {"pending": "", "accepted": tr("✔ accepted"), "rejected": tr("✘ rejected"), "unsure": tr("? unsure")}
 
 
 class _Model(QAbstractListModel):
@@ -42,7 +42,7 @@ class Gallery(QDialog):
     chosen = pyqtSignal(int)
 
     def __init__(self, workspace: Workspace, chips: Chips, parent: QWidget) -> None:
-        super().__init__(parent, windowTitle="Vestigia gallery")
+        super().__init__(parent, windowTitle=tr("Vestigia gallery"))
         self._workspace, self._chips = workspace, chips
         self.model = _Model(workspace, chips, self)
         self.view = QListView(viewMode=QListView.ViewMode.IconMode, uniformItemSizes=True, spacing=3)
@@ -54,15 +54,15 @@ class Gallery(QDialog):
         self.view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.view.doubleClicked.connect(lambda index: self.chosen.emit(self.model.places[index.row()]))
         actions = {status: (verb, partial(self._decide, status)) for status, verb in VERBS.items()}
-        actions["undo"] = ("Undo", partial(workspace.undo))
+        actions["undo"] = (tr("Undo"), partial(workspace.undo))
         buttons = [button(f"{text} ({KEYS[name]})", action) for name, (text, action) in actions.items()]
         for name, (_, action) in actions.items():
             shortcut(KEYS[name], self, action)
-        self.survives = choice({None: "Survives today…"} | {value: value for value in CHOICES["survives"]})
+        self.survives = choice({None: tr("Survives today…")} | ANSWERS)
         self.survives.activated.connect(self._record_survival)
         layout = QVBoxLayout(self)
         layout.addWidget(
-            label("Select with a drag, Ctrl or Shift, then decide. Double-click a chip to see it on the map.")
+            label(tr("Select with a drag, Ctrl or Shift, then decide. Double-click a chip to see it on the map."))
         )
         layout.addWidget(self.view)
         layout.addLayout(row(*buttons, self.survives))

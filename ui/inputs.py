@@ -20,6 +20,7 @@ from qgis.PyQt.QtCore import QVariant
 
 from ..engine.errors import RasterError, VectorError
 from ..engine.geo import Space
+from ..engine.language import tr
 from ..engine.raster import Raster, open_raster
 from ..engine.result.gaps import Terrain
 from ..engine.vectors import Shapes
@@ -32,9 +33,11 @@ def space_of(crs: QgsCoordinateReferenceSystem) -> Space:
 def raster_input(layer: QgsRasterLayer | None) -> tuple[str, str]:
     """What GDAL should open, and the CRS if the user has set another on the layer."""
     if layer is None:
-        raise RasterError("There is no raster to work on; add a raster layer to the project.")
+        raise RasterError(tr("There is no raster to work on; add a raster layer to the project."))
     if layer.providerType() != "gdal":
-        raise RasterError(f"{layer.name()} is not a file; save the part you need with Export > Save As, and use that.")
+        raise RasterError(
+            tr("{name} is not a file; save the part you need with Export > Save As, and use that.", name=layer.name())
+        )
     overridden = layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()
     return layer.source(), space_of(layer.crs()).wkt if overridden else ""
 
@@ -64,11 +67,11 @@ def shapes_of(name: str, crs: QgsCoordinateReferenceSystem, features: Iterable[A
 def visible_extent(canvas: Any) -> Shapes:
     settings = canvas.mapSettings()
     view = shapely.Polygon([(corner.x(), corner.y()) for corner in settings.visiblePolygon()])
-    return Shapes("The visible extent", space_of(settings.destinationCrs()), np.array([view]), [{}])
+    return Shapes(tr("The visible extent"), space_of(settings.destinationCrs()), np.array([view]), [{}])
 
 
 def visible_extent_layer(canvas: Any) -> QgsVectorLayer:
-    layer, feature = QgsVectorLayer("Polygon", "The visible extent", "memory"), QgsFeature()
+    layer, feature = QgsVectorLayer("Polygon", tr("The visible extent"), "memory"), QgsFeature()
     layer.setCrs(canvas.mapSettings().destinationCrs())
     feature.setGeometry(qgis_geometry(visible_extent(canvas).geometries[0]))
     layer.dataProvider().addFeature(feature)
@@ -78,12 +81,14 @@ def visible_extent_layer(canvas: Any) -> QgsVectorLayer:
 def saved_copy(layer: QgsVectorLayer | None, path: Path) -> str:
     """The layer as it stands, with its filter and unsaved edits, in a file that another process can read."""
     if layer is None:
-        raise VectorError("The project has no such vector layer; add one.")
+        raise VectorError(tr("The project has no such vector layer; add one."))
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.layerOptions = "GPKG", ["FID=vestigia_fid"]
     error, text, *_ = QgsVectorFileWriter.writeAsVectorFormatV3(layer, str(path), layer.transformContext(), options)
     if error != QgsVectorFileWriter.WriterError.NoError:
-        raise VectorError(f"{layer.name()} cannot be copied ({text}); save it as a GeoPackage first.")
+        raise VectorError(
+            tr("{name} cannot be copied ({text}); save it as a GeoPackage first.", name=layer.name(), text=text)
+        )
     return str(path)
 
 

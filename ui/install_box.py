@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 from qgis.PyQt.QtCore import pyqtSignal
@@ -10,15 +11,16 @@ from qgis.PyQt.QtWidgets import QFileDialog, QGroupBox, QProgressBar
 from ..engine.bundles import Bundle, activate, driver_cuda, runtime_bundle
 from ..engine.errors import VestigiaError
 from ..engine.installer import install
+from ..engine.language import tr
 from .jobs import Job, Jobs
 from .packages import packages_home, proxy_variables
 from .widgets import button, form, label, row
 
 
 def runtime_offers() -> dict[str, Bundle]:
-    offers = {"Install for the CPU": runtime_bundle(packages_home())}
+    offers = {tr("Install for the CPU"): runtime_bundle(packages_home())}
     if cuda := driver_cuda():
-        offers["Install for the GPU"] = runtime_bundle(packages_home(), cuda)
+        offers[tr("Install for the GPU")] = runtime_bundle(packages_home(), cuda)
     return offers
 
 
@@ -31,24 +33,27 @@ class InstallBox(QGroupBox):
         self._job: Job | None = None
         self.why, self.status, self.progress = label(why), label(), QProgressBar(minimum=0, maximum=0)
         self.buttons = [
-            button(f"{text} ({_size(bundle.download_mb)} download)", lambda bundle=bundle: self.start(bundle))  # type: ignore[misc]
+            button(
+                tr("{install} ({size} download)", install=text, size=_size(bundle.download_mb)),
+                partial(self.start, bundle),
+            )
             for text, bundle in offers.items()
         ]
-        self.buttons.append(button("No network? Install from a folder…", self._choose_folder))
-        self.cancel_button = button("Cancel", self.cancel)
+        self.buttons.append(button(tr("No network? Install from a folder…"), self._choose_folder))
+        self.cancel_button = button(tr("Cancel"), self.cancel)
         form(self, self.why, *self.buttons, row(self.progress, self.cancel_button), self.status)
         self._refresh()
 
     def start(self, bundle: Bundle, wheels: Path | None = None) -> None:
         home, proxy = packages_home(), proxy_variables()
         self._job = self._jobs.start(
-            "Installing for Vestigia",
+            tr("Installing for Vestigia"),
             lambda job: install(bundle, home, wheels, proxy, job.advanced.emit, job.isCanceled),
             self._finish,
             long=True,
         )
         self._job.advanced.connect(self._advance)
-        self.status.setText("Starting…")
+        self.status.setText(tr("Starting…"))
         self._refresh()
 
     def start_from(self, wheels: Path) -> None:
@@ -61,7 +66,7 @@ class InstallBox(QGroupBox):
             self._job.cancel()
 
     def _choose_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "A folder of .whl files"):
+        if folder := QFileDialog.getExistingDirectory(self, tr("A folder of .whl files")):
             self.start_from(Path(folder))
 
     def _advance(self, line: str) -> None:
@@ -83,8 +88,8 @@ class InstallBox(QGroupBox):
 
 
 def runtime_box(jobs: Jobs) -> InstallBox:
-    why = "Detecting needs onnxruntime, which QGIS does not include. It goes into a folder of Vestigia's own."
-    return InstallBox(jobs, "One more step", why, runtime_offers())
+    why = tr("Detecting needs onnxruntime, which QGIS does not include. It goes into a folder of Vestigia's own.")
+    return InstallBox(jobs, tr("One more step"), why, runtime_offers())
 
 
 def _size(megabytes: int) -> str:

@@ -10,6 +10,7 @@ from qgis.core import Qgis, QgsApplication, QgsMessageLog, QgsTask
 from qgis.PyQt.QtCore import pyqtSignal
 
 from ..engine.errors import CancelledError, VestigiaError, reason
+from ..engine.language import tr
 from ..engine.values import Progress
 
 
@@ -21,7 +22,7 @@ class Job(QgsTask):
     def __init__(self, title: str, work: Callable[[Job], Any], then: Callable[[Any], None], flags: Any) -> None:
         super().__init__(title, flags)
         self._work, self.then = work, then
-        self._outcome: Any = CancelledError("Cancelled before it started; nothing was written.")
+        self._outcome: Any = CancelledError(tr("Cancelled before it started; nothing was written."))
 
     def report(self, progress: Progress) -> None:
         self.setProgress(100 * progress.share)
@@ -34,7 +35,9 @@ class Job(QgsTask):
             self._outcome = error
         except Exception as error:
             QgsMessageLog.logMessage(traceback.format_exc(), "Vestigia", Qgis.MessageLevel.Critical)
-            self._outcome = VestigiaError(f"Vestigia hit a fault ({reason(error)}); please report it with the log.")
+            self._outcome = VestigiaError(
+                tr("Vestigia hit a fault ({reason}); please report it with the log.", reason=reason(error))
+            )
         return not isinstance(self._outcome, VestigiaError)
 
     def finished(self, succeeded: bool) -> None:

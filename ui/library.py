@@ -8,6 +8,7 @@ from qgis.core import Qgis, QgsApplication, QgsMessageLog
 
 from ..engine.detector import Detector, bundled_detectors, load_detector
 from ..engine.errors import DetectorError
+from ..engine.language import tr
 
 
 def own_folder() -> Path:
@@ -30,6 +31,8 @@ def installed_detectors() -> list[Detector]:
 def place_for(name: str) -> Path:
     """Where a new detector of this name is to be written."""
     if any(detector.name == name for detector in installed_detectors()):
-        raise DetectorError(f"There is already a detector called {name}; remove it, or choose another name.")
+        raise DetectorError(
+            tr("There is already a detector called {name}; remove it, or choose another name.", name=name)
+        )
     own_folder().mkdir(parents=True, exist_ok=True)
     return own_folder() / f"{name}.onnx"

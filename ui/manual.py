@@ -10,7 +10,20 @@ from qgis.PyQt.QtWidgets import QHBoxLayout, QListWidget, QTextBrowser, QWidget
 
 from ..engine.resources import ROOT
 
-_PAGES = "install imagery detecting terrain beacons mining reviewing fieldwork teaching training other-models troubleshooting"
+_PAGES = (
+    "install",
+    "imagery",
+    "detecting",
+    "terrain",
+    "beacons",
+    "mining",
+    "reviewing",
+    "fieldwork",
+    "teaching",
+    "training",
+    "other-models",
+    "troubleshooting",
+)
 _PICTURE_PX = 580
 
 
@@ -27,7 +40,7 @@ class Manual(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.topics, self.page = QListWidget(maximumWidth=190), _Page(openExternalLinks=True)
-        self._files = [path for name in _PAGES.split() if (path := ROOT / "docs" / f"{name}.md").is_file()]
+        self._files = [path for name in _PAGES if (path := ROOT / "docs" / f"{name}.md").is_file()]
         self.topics.addItems(path.read_text("utf-8").partition("\n")[0].lstrip("# ") for path in self._files)
         self.topics.currentRowChanged.connect(self._show)
         self.topics.setCurrentRow(2)

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from qgis.PyQt.QtWidgets import QLineEdit, QWidget
 
+from ..engine.language import tr
 from ..engine.result.correction import correct, undo_correction
 from ..engine.result.runs import describe_imagery, source_name
 from ..engine.result.table import Row
@@ -24,21 +25,21 @@ class PositionBox(QWidget):
         self.overlay = Overlay(workspace.iface.mapCanvas())
         self.source = choice({})
         self.source.activated.connect(self._show_source)
-        self.date = QLineEdit(placeholderText="1968-02-28, or just the year")
-        self.error = metres(unset="Unknown")
+        self.date = QLineEdit(placeholderText=tr("1968-02-28, or just the year"))
+        self.error = metres(unset=tr("Unknown"))
         self.date.editingFinished.connect(self._describe)
         self.error.editingFinished.connect(self._describe)
-        self.pick_button = ClickButton("Pick points", "Pick control points on the map", workspace, self._pick)
-        self.apply_button = button("Move", self._apply, "Move everything found on this imagery")
+        self.pick_button = ClickButton(tr("Pick points"), tr("Pick control points on the map"), workspace, self._pick)
+        self.apply_button = button(tr("Move"), self._apply, tr("Move everything found on this imagery"))
         self.hint = label()
         form(
             self,
-            ("Imagery", self.source),
-            ("Date", self.date),
-            ("Position error", self.error),
+            (tr("Imagery"), self.source),
+            (tr("Date"), self.date),
+            (tr("Position error"), self.error),
             self.hint,
-            row(self.pick_button, button("Clear points", self._clear)),
-            row(self.apply_button, button("Undo move", self._undo)),
+            row(self.pick_button, button(tr("Clear points"), self._clear)),
+            row(self.apply_button, button(tr("Undo move"), self._undo)),
         ).setContentsMargins(0, 0, 0, 0)
         workspace.loaded.connect(self._load)
         self._clear()
@@ -77,11 +78,13 @@ class PositionBox(QWidget):
     def _show_clicks(self) -> None:
         pairs, half = divmod(len(self._clicks), 2)
         step = (
-            "Now click where it really is."
+            tr("Now click where it really is.")
             if half
-            else "Click a place on the misplaced imagery, then where it really is."
+            else tr("Click a place on the misplaced imagery, then where it really is.")
         )
-        self.hint.setText(f"{step} One pair shifts, three or more warp. So far: {counted(pairs, 'pair')}.")
+        self.hint.setText(
+            tr("{step} One pair shifts, three or more warp. So far: {count}.", step=step, count=counted(pairs, "pair"))
+        )
         self.apply_button.setEnabled(pairs > 0)
         self.overlay.hide()
         if self._clicks and self._workspace.catalogue is not None:
@@ -91,9 +94,11 @@ class PositionBox(QWidget):
     def _apply(self) -> None:
         source_id, points = self.source.currentData(), np.reshape(self._clicks[: len(self._clicks) // 2 * 2], (-1, 4))
         self._workspace.rework(
-            "Moving features", lambda path: correct(path, source_id, points), lambda _: self._clear()
+            tr("Moving features"), lambda path: correct(path, source_id, points), lambda _: self._clear()
         )
 
     def _undo(self) -> None:
         source_id = self.source.currentData()
-        self._workspace.rework("Moving features back", lambda path: undo_correction(path, source_id), lambda _: None)
+        self._workspace.rework(
+            tr("Moving features back"), lambda path: undo_correction(path, source_id), lambda _: None
+        )

@@ -11,6 +11,7 @@ import shapely
 from qgis.PyQt.QtWidgets import QWidget
 
 from ..engine.errors import VestigiaError
+from ..engine.language import tr
 from ..engine.review.decisions import Step
 from ..engine.values import STATUSES
 from .chips import Chips
@@ -20,16 +21,16 @@ from .gallery import Gallery
 from .inputs import visible_extent
 from .map_tools import Overlay, centre_on
 from .slider import ConfidenceSlider
-from .widgets import KEYS, VERBS, button, choice, form, label, refill, row, shortcut
+from .widgets import KEYS, STATUS_NAMES, VERBS, button, choice, form, label, refill, row, shortcut
 from .workspace import Workspace
 
 _QUEUES = {
-    "confident": "Most confident first",
-    "uncertain": "Most uncertain first",
-    "line": "Along each line",
-    "extent": "In the visible extent",
-    "sample": "Accuracy sample",
-    **{status: f"Already {status}" for status in STATUSES[1:]},
+    "confident": tr("Most confident first"),
+    "uncertain": tr("Most uncertain first"),
+    "line": tr("Along each line"),
+    "extent": tr("In the visible extent"),
+    "sample": tr("Accuracy sample"),
+    **{status: tr("Already {status_names}", status_names=STATUS_NAMES[status]) for status in STATUSES[1:]},
 }
 _MAP_OVER_CHIP = {"points": 3.5, "lines": 1.5, "polygons": 2.5, "gaps": 12}
 
@@ -61,23 +62,23 @@ class ReviewPanel(QWidget):
 
         actions: dict[str, tuple[str, Callable[[], None]]] = {
             **{status: (verb, partial(self._decide, status)) for status, verb in VERBS.items()},
-            "back": ("Back", partial(self._step, -1)),
-            "next": ("Skip", partial(self._step, 1)),
-            "undo": ("Undo", partial(workspace.undo, self._return_to)),
+            "back": (tr("Back"), partial(self._step, -1)),
+            "next": (tr("Skip"), partial(self._step, 1)),
+            "undo": (tr("Undo"), partial(workspace.undo, self._return_to)),
         }
         self.buttons = {name: button(f"{text} ({KEYS[name]})", action) for name, (text, action) in actions.items()}
         # On the main window, so that the keys also work while the map has the focus.
         window = workspace.iface.mainWindow()
         self._shortcuts = [shortcut(KEYS[name], window, partial(self._press, name)) for name in actions]
         self._arm_keys(False)
-        self.start_button = button("Start", self.start, "Centre the map on the first feature of the queue")
+        self.start_button = button(tr("Start"), self.start, tr("Centre the map on the first feature of the queue"))
         buttons = list(self.buttons.values())
         form(
             self,
             row(self.layer, self.order),
             (self._threshold, self.confidence),
             self.counts,
-            row(self.position, self.start_button, button("Gallery", self.gallery.show)),
+            row(self.position, self.start_button, button(tr("Gallery"), self.gallery.show)),
             self.card,
             row(*buttons[:3]),
             row(*buttons[3:]),
@@ -197,19 +198,19 @@ class ReviewPanel(QWidget):
     def _refresh(self) -> None:
         workspace, current = self._workspace, self.current
         catalogue = workspace.catalogue
-        self._threshold.setText(f"Confidence ≥ {workspace.threshold:.2f}")
+        self._threshold.setText(tr("Confidence ≥ {threshold:.2f}", threshold=workspace.threshold))
         counts = catalogue.counts(workspace.threshold) if catalogue else {}
-        self.counts.setText(", ".join(f"{count:,} {status}" for status, count in counts.items()))
+        self.counts.setText(", ".join(f"{count:,} {STATUS_NAMES[status]}" for status, count in counts.items()))
         if catalogue is not None and current is not None and self._position is not None:
             self._current_uuid = catalogue.rows[current]["uuid"]
             self._overlay.show(catalogue.rows[current]["geometry"], catalogue.space)
-            self.position.setText(f"{self._position + 1:,} of {len(self._queue):,}")
+            self.position.setText(tr("{position:,} of {count:,}", position=self._position + 1, count=len(self._queue)))
         else:
             self._current_uuid = ""
             self._overlay.hide()
             queue = self.order.currentData()
             left = catalogue is not None and any(catalogue.is_open(place, queue) for place in self._queue)
-            self.position.setText("Press Start" if left else "None left")
+            self.position.setText(tr("Press Start") if left else tr("None left"))
         for name in (*VERBS, "next"):
             self.buttons[name].setEnabled(current is not None)
         self.buttons["back"].setEnabled(bool(self._queue))

@@ -8,6 +8,7 @@ from pathlib import Path
 from qgis.core import QgsProject, QgsRasterLayer
 
 from ..engine.errors import VestigiaError
+from ..engine.language import tr
 from ..engine.samples.scenes import write_scene
 from .library import own_folder
 from .workspace import Workspace
@@ -22,10 +23,12 @@ def load_sample(workspace: Workspace, detector: str, then: Callable[[QgsRasterLa
         layer = next((layer for layer in project.mapLayers().values() if layer.source() == str(path)), None)
         if not project.count():
             project.setCrs(QgsRasterLayer(str(path)).crs())
-        layer = layer or project.addMapLayer(QgsRasterLayer(str(path), f"Generated sample ({detector})"))
+        layer = layer or project.addMapLayer(
+            QgsRasterLayer(str(path), tr("Generated sample ({detector})", detector=detector))
+        )
         canvas.setExtent(canvas.mapSettings().layerExtentToOutputExtent(layer, layer.extent()))
         canvas.refresh()
         then(layer)
 
     folder = own_folder().with_name("samples")
-    workspace.jobs.start("Generating a sample", lambda job: write_scene(detector, folder), show)
+    workspace.jobs.start(tr("Generating a sample"), lambda job: write_scene(detector, folder), show)

@@ -13,6 +13,7 @@ from qgis.PyQt.QtWidgets import QCheckBox, QFormLayout
 
 from ..engine.detector import Detector
 from ..engine.errors import RasterError
+from ..engine.language import tr
 from ..engine.mosaic import is_local
 from .inputs import space_of
 from .web_layer import layer_source
@@ -29,15 +30,15 @@ class SourceChoice(QObject):
         self.from_folder = QCheckBox()
         self.folder = file_choice("", save=False)
         self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
-        self.crs = crs_choice("As the tiles say")
-        self.pixel_size = metres(unset="Enter the scan's pixel size")
+        self.crs = crs_choice(tr("As the tiles say"))
+        self.pixel_size = metres(unset=tr("Enter the scan's pixel size"))
         self.rows = (
-            ("Imagery", self.raster),
-            ("Bands", self.bands),
-            ("Folder", self.folder),
+            (tr("Imagery"), self.raster),
+            (tr("Bands"), self.bands),
+            (tr("Folder"), self.folder),
             ("CRS", self.crs),
             ("", self.from_folder),
-            ("Pixel size", self.pixel_size),
+            (tr("Pixel size"), self.pixel_size),
         )
         self._needs_scale = False
         for signal in (self.raster.layerChanged, self.folder.fileChanged, self.from_folder.toggled):
@@ -61,9 +62,9 @@ class SourceChoice(QObject):
         layer = self.layer()
         self.pixel_size.setValue(0)
         self._needs_scale = layer is not None and not layer.crs().isValid()
-        options = {"": "Natural colour, or the first three"}
+        options = {"": tr("Natural colour, or the first three")}
         if layer is not None and layer.providerType() == "gdal" and layer.bandCount() > 1:
-            options |= {"shown": "As the map shows them"} if layer.bandCount() > 3 else {}
+            options |= {"shown": tr("As the map shows them")} if layer.bandCount() > 3 else {}
             options |= {str(number): layer.bandName(number) for number in range(1, layer.bandCount() + 1)}
         refill(self.bands, options, "")
         self.changed.emit()
@@ -77,7 +78,9 @@ class SourceChoice(QObject):
             show_row(form, widget, self.from_folder.isChecked() != (widget is self.raster))
         show_row(form, self.bands, self.bands.count() > 1)
         show_row(form, self.pixel_size, self._needs_scale)
-        self.from_folder.setText(f"A folder of {'photos or tiles' if detector.gives == 'tiles' else 'tiles'} instead")
+        self.from_folder.setText(
+            tr("A folder of photos or tiles instead") if detector.gives == "tiles" else tr("A folder of tiles instead")
+        )
 
     def values(self) -> dict[str, Any]:
         """For a `Request`."""
@@ -85,7 +88,7 @@ class SourceChoice(QObject):
         if not self.from_folder.isChecked():
             return values | layer_source(self.layer()) | {"bands": self._band_numbers()}
         if not self.folder.filePath():
-            raise RasterError("There is no folder; choose one.")
+            raise RasterError(tr("There is no folder; choose one."))
         return values | {"inputs": [self.folder.filePath()], "crs": space_of(self.crs.crs()).wkt}
 
     def _band_numbers(self) -> list[int]:

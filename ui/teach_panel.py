@@ -6,12 +6,13 @@ from typing import Any
 
 from qgis.PyQt.QtWidgets import QWidget
 
+from ..engine.language import tr
 from ..engine.review.rescore import rescore, undo_rescore
 from .train_box import TrainBox
 from .widgets import button, form, group, label, row
 from .workspace import Workspace
 
-_HINT = "Decide about 50 features one by one, most uncertain first. The pending ones are then rescored to match."
+_HINT = tr("Decide about 50 features one by one, most uncertain first. The pending ones are then rescored to match.")
 
 
 class TeachPanel(QWidget):
@@ -19,11 +20,11 @@ class TeachPanel(QWidget):
         super().__init__()
         self._workspace = workspace
         self.gain = label(_HINT)
-        self.learn_button = button("Learn from my review", self._learn)
-        self.undo_button = button("Undo", self._undo, "Restore the detector's own confidences")
+        self.learn_button = button(tr("Learn from my review"), self._learn)
+        self.undo_button = button(tr("Undo"), self._undo, tr("Restore the detector's own confidences"))
         self.train = TrainBox(workspace)
-        self.learn_box = group("Rescore this result", self.gain, row(self.learn_button, self.undo_button))
-        form(self, self.learn_box, group("Train a detector", self.train))
+        self.learn_box = group(tr("Rescore this result"), self.gain, row(self.learn_button, self.undo_button))
+        form(self, self.learn_box, group(tr("Train a detector"), self.train))
 
     def _layer(self) -> str | None:
         return self._workspace.catalogue.layer if self._workspace.catalogue else None
@@ -34,8 +35,8 @@ class TeachPanel(QWidget):
         def learn(path: Any, report: Any, is_cancelled: Any) -> str:
             return rescore(path, layer, detectors, report, is_cancelled)
 
-        self._workspace.rework("Learning from the review", learn, self.gain.setText, long=True)
+        self._workspace.rework(tr("Learning from the review"), learn, self.gain.setText, long=True)
 
     def _undo(self) -> None:
         layer = self._layer()
-        self._workspace.rework("Restoring confidences", lambda path: undo_rescore(path, layer), self.gain.setText)
+        self._workspace.rework(tr("Restoring confidences"), lambda path: undo_rescore(path, layer), self.gain.setText)

@@ -14,6 +14,7 @@ from qgis.PyQt.QtWidgets import QCheckBox, QLineEdit, QProgressBar, QWidget
 
 from ..engine.bundles import training_bundle
 from ..engine.errors import TrainingError, VestigiaError
+from ..engine.language import tr
 from ..engine.values import HEIGHT_UNITS, detector_name
 from .curves import Curves
 from .inputs import raster_input, saved_copy, visible_extent_layer
@@ -25,23 +26,23 @@ from .widgets import button, choice, file_choice, form, group, label, layer_choi
 from .workspace import Workspace
 
 _LABELS = {
-    "review": "My review of this result",
-    "layer": "A vector layer",
-    "folder": "A folder of pictures",
-    "file": "A COCO or CSV file",
+    "review": tr("My review of this result"),
+    "layer": tr("A vector layer"),
+    "folder": tr("A folder of pictures"),
+    "file": tr("A COCO or CSV file"),
 }
 _COMPLETE = {
-    "": "Nowhere: decisions only",
-    "extent": "In the visible extent",
-    "polygons": "Inside polygons",
-    "everywhere": "Everywhere",
+    "": tr("Nowhere: decisions only"),
+    "extent": tr("In the visible extent"),
+    "polygons": tr("Inside polygons"),
+    "everywhere": tr("Everywhere"),
 }
 _KINDS = {
-    "": "As the labels suggest",
-    "points": "Points",
-    "regions": "Areas",
-    "boxes": "Boxes",
-    "tiles": "A class for each window",
+    "": tr("As the labels suggest"),
+    "points": tr("Points"),
+    "regions": tr("Areas"),
+    "boxes": tr("Boxes"),
+    "tiles": tr("A class for each window"),
 }
 _FOLDS = 5
 
@@ -55,33 +56,37 @@ class TrainBox(QWidget):
         self._copies = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.labels = choice(_LABELS)
         self.layer, self.raster = layer_choice(Qgis.LayerFilter.HasGeometry), layer_choice(Qgis.LayerFilter.RasterLayer)
-        self.folder, self.file = file_choice("", save=False), file_choice("Boxes (*.json *.csv)", save=False)
+        self.folder, self.file = file_choice("", save=False), file_choice(tr("Boxes (*.json *.csv)"), save=False)
         self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
         self.complete = choice(_COMPLETE)
-        self.complete.setToolTip("Where every feature is labelled. Elsewhere, ground without a label is unknown.")
+        self.complete.setToolTip(tr("Where every feature is labelled. Elsewhere, ground without a label is unknown."))
         self.polygons = layer_choice(Qgis.LayerFilter.PolygonLayer)
         self.base, self.kind = choice({}), choice(_KINDS)
-        self.name = QLineEdit(placeholderText="Such as kilns")
-        self.radius, self.pixel_size = metres(unset="From their spacing"), metres(unset="As the rasters say")
-        self.height_unit = choice({"": "As the file says"} | {name: name for name in HEIGHT_UNITS})
-        self.cross_validate = QCheckBox(f"Cross-validate ({_FOLDS + 1} times the work)")
-        self.train_button, self.cancel_button = button("Train", self._start), button("Cancel", self.cancel)
+        self.name = QLineEdit(placeholderText=tr("Such as kilns"))
+        self.radius, self.pixel_size = metres(unset=tr("From their spacing")), metres(unset=tr("As the rasters say"))
+        self.height_unit = choice({"": tr("As the file says")} | {name: name for name in HEIGHT_UNITS})
+        self.cross_validate = QCheckBox(tr("Cross-validate ({folds} times the work)", folds=_FOLDS + 1))
+        self.train_button, self.cancel_button = button(tr("Train"), self._start), button(tr("Cancel"), self.cancel)
         self.progress, self.curves, self.status = QProgressBar(), Curves(), label()
-        self.card_button = button("Open its card", self._open_card)
-        options = (("Point radius", self.radius), ("Pixel size", self.pixel_size), ("Heights in", self.height_unit))
+        self.card_button = button(tr("Open its card"), self._open_card)
+        options = (
+            (tr("Point radius"), self.radius),
+            (tr("Pixel size"), self.pixel_size),
+            (tr("Heights in"), self.height_unit),
+        )
         self._form = form(
             self,
-            ("Labels", self.labels),
-            ("Layer", self.layer),
-            ("On raster", self.raster),
-            ("Folder", self.folder),
-            ("File", self.file),
-            ("Complete", self.complete),
-            ("Polygons", self.polygons),
-            ("Start from", self.base),
-            ("To give", self.kind),
-            ("Name", self.name),
-            group("Options", *options, self.cross_validate, collapsed=True),
+            (tr("Labels"), self.labels),
+            (tr("Layer"), self.layer),
+            (tr("On raster"), self.raster),
+            (tr("Folder"), self.folder),
+            (tr("File"), self.file),
+            (tr("Complete"), self.complete),
+            (tr("Polygons"), self.polygons),
+            (tr("Start from"), self.base),
+            (tr("To give"), self.kind),
+            (tr("Name"), self.name),
+            group(tr("Options"), *options, self.cross_validate, collapsed=True),
             self.train_button,
             row(self.progress, self.cancel_button),
             self.curves,
@@ -110,7 +115,7 @@ class TrainBox(QWidget):
     def _suggest(self) -> None:
         is_review = self.labels.currentData() == "review"
         bases = {each.name: each.title for each in self._workspace.detectors if each.network}
-        refill(self.base, {"": "Nothing: a new detector"} | bases, self._detector if is_review else "")
+        refill(self.base, {"": tr("Nothing: a new detector")} | bases, self._detector if is_review else "")
         refill(self.complete, {key: text for key, text in _COMPLETE.items() if key or is_review}, "")
         self._refresh()
 
@@ -132,7 +137,7 @@ class TrainBox(QWidget):
         workspace, source, copies = self._workspace, self.labels.currentData(), Path(self._copies.name)
         if source in ("folder", "file"):
             if not (path := getattr(self, source).filePath()):
-                raise TrainingError(f"There is no {source} of labels; choose one.")
+                raise TrainingError(tr("There is no {source} of labels; choose one.", source=source))
             return ["--", path]
         complete = self.complete.currentData()
         if complete in ("extent", "polygons"):
@@ -147,15 +152,17 @@ class TrainBox(QWidget):
             labels = saved_copy(self.layer.currentLayer(), copies / "labels.gpkg")
             return [f"--complete={complete}", f"--crs={crs}", f"--rasters={uri}", "--", labels]
         if workspace.catalogue is None:
-            raise TrainingError("No result is open; detect or open one, or choose other labels.")
+            raise TrainingError(tr("No result is open; detect or open one, or choose other labels."))
         return [f"--complete={complete}", f"--detector={workspace.catalogue.detector}", "--", str(workspace.path)]
 
     def _offer_packages(self) -> bool:
         """True if training lacks some."""
         if bundle := training_bundle(packages_home()):
             if self.install is None:
-                why = "Training needs torch, which QGIS does not include. It goes into a folder of Vestigia's own."
-                self.install = InstallBox(self._workspace.jobs, "One more step", why, {"Install and train": bundle})
+                why = tr("Training needs torch, which QGIS does not include. It goes into a folder of Vestigia's own.")
+                self.install = InstallBox(
+                    self._workspace.jobs, tr("One more step"), why, {tr("Install and train"): bundle}
+                )
                 self.install.installed.connect(self._start)
                 self._form.addRow(self.install)
             self.train_button.hide()
@@ -180,7 +187,7 @@ class TrainBox(QWidget):
         }
         try:
             if not any(letter.isascii() and letter.isalpha() for letter in self.name.text()):
-                raise TrainingError("The detector has no name in Latin letters; give it one, such as kilns.")
+                raise TrainingError(tr("The detector has no name in Latin letters; give it one, such as kilns."))
             self._output = place_for(detector_name(self.name.text()))
             words = [f"--{name}={value}" for name, value in options.items() if value] + ["--new"] * (base is None)
             self.process = TrainingProcess([f"--output={self._output}", *words, *self._label_arguments()], self)
@@ -191,7 +198,7 @@ class TrainBox(QWidget):
         self.process.ended.connect(self._finish)
         self.curves.epochs = []
         self.progress.setRange(0, 0)
-        self.status.setText("Starting…")
+        self.status.setText(tr("Starting…"))
         self._refresh()
         self.process.start()
 
@@ -202,7 +209,14 @@ class TrainBox(QWidget):
             self.progress.setRange(0, news["most"])
             self.progress.setValue(news["number"])
             minutes = (news["most"] - news["number"]) * news["seconds"] / 60
-            self.status.setText(f"Epoch {news['number']} of {news['most']}; at most {minutes + 1:.0f} min left.")
+            self.status.setText(
+                tr(
+                    "Epoch {news} of {news2}; at most {minutes:.0f} min left.",
+                    news=news["number"],
+                    news2=news["most"],
+                    minutes=minutes + 1,
+                )
+            )
             self._refresh()
 
     def _finish(self, problem: str) -> None:
@@ -213,7 +227,7 @@ class TrainBox(QWidget):
             self._workspace.warn(problem)
         else:
             self._workspace.reload_detectors(self._output.stem)
-            self._workspace.say(f"The detector {self._output.stem} is ready in the Detect tab.")
+            self._workspace.say(tr("The detector {stem} is ready in the Detect tab.", stem=self._output.stem))
         self._refresh()
 
     def _open_card(self) -> None:

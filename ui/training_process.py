@@ -8,6 +8,7 @@ from qgis.core import Qgis, QgsMessageLog
 from qgis.PyQt.QtCore import QObject, QProcess, QProcessEnvironment, pyqtSignal
 
 from ..engine.bundles import TRAINING, folder_of
+from ..engine.language import tr
 from ..engine.python import child_environment, vestigia_command
 from .packages import packages_home
 
@@ -48,16 +49,21 @@ class TrainingProcess(QObject):
 
     def _fail(self, error: QProcess.ProcessError) -> None:
         if error == QProcess.ProcessError.FailedToStart:
-            self.ended.emit(f"Training could not start ({self._process.errorString()}); train from the command line.")
+            self.ended.emit(
+                tr(
+                    "Training could not start ({errorString}); train from the command line.",
+                    errorString=self._process.errorString(),
+                )
+            )
 
     def _finish(self, code: int, status: QProcess.ExitStatus) -> None:
         self._read()
         errors = bytes(self._process.readAllStandardError()).decode(errors="replace").strip()
         if self._cancelled:
-            self.ended.emit("Cancelled. Train again under the same name to go on from the last epoch.")
+            self.ended.emit(tr("Cancelled. Train again under the same name to go on from the last epoch."))
         elif status != QProcess.ExitStatus.NormalExit:
-            self.ended.emit("Training was stopped from outside, perhaps for lack of memory; train again to go on.")
+            self.ended.emit(tr("Training was stopped from outside, perhaps for lack of memory; train again to go on."))
         else:
             if code:
                 QgsMessageLog.logMessage(errors, "Vestigia", Qgis.MessageLevel.Warning)
-            self.ended.emit((errors.splitlines() or ["Training failed."])[-1] if code else "")
+            self.ended.emit((errors.splitlines() or [tr("Training failed.")])[-1] if code else "")

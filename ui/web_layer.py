@@ -12,6 +12,7 @@ from qgis.PyQt.QtGui import QImage
 
 from ..engine.errors import RasterError
 from ..engine.grid import Bounds
+from ..engine.language import tr
 from ..engine.service import CONNECTIONS, Service
 from ..engine.values import Array
 from .inputs import raster_input, space_of
@@ -34,7 +35,9 @@ def layer_source(layer: QgsRasterLayer | None) -> dict[str, Any]:
 def _service_of(layer: QgsRasterLayer) -> Service:
     """It holds copies of the layer's provider, so the layer may be removed meanwhile."""
     if not layer.isValid():
-        raise RasterError(f"QGIS could not open {layer.name()}; check the connection, or repair the layer.")
+        raise RasterError(
+            tr("QGIS could not open {name}; check the connection, or repair the layer.", name=layer.name())
+        )
     reader, extent = _Reader(layer.dataProvider()), layer.extent()
     levels = layer.dataProvider().nativeResolutions()
     return Service(

@@ -28,10 +28,18 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ..engine.errors import ResultError
+from ..engine.language import tr
 
 # Digits, because QGIS binds none and they are the same keys on Arabic and Persian keyboards.
 KEYS = {"accepted": "1", "rejected": "2", "unsure": "3", "back": "4", "next": "5", "undo": "0"}
-VERBS = {"accepted": "Accept", "rejected": "Reject", "unsure": "Unsure"}
+STATUS_NAMES = {
+    "pending": tr("pending"),
+    "accepted": tr("accepted"),
+    "rejected": tr("rejected"),
+    "unsure": tr("unsure"),
+}
+ANSWERS = {"yes": tr("yes"), "no": tr("no"), "unclear": tr("unclear")}
+VERBS = {"accepted": tr("Accept"), "rejected": tr("Reject"), "unsure": tr("Unsure")}
 
 
 def label(text: str = "") -> QLabel:
@@ -117,7 +125,7 @@ def file_choice(file_filter: str, save: bool) -> QgsFileWidget:
 def chosen_path(widget: QgsFileWidget, suffix: str) -> Path:
     """A bare name goes beside the project, not wherever QGIS was started."""
     if not widget.filePath().strip():
-        raise ResultError("There is no file to save to; choose one.")
+        raise ResultError(tr("There is no file to save to; choose one."))
     path = Path(QgsProject.instance().homePath() or Path.home()) / Path(widget.filePath()).expanduser()
     return path if path.suffix else path.with_suffix(suffix)
 

@@ -11,6 +11,7 @@ from qgis.core import Qgis, QgsApplication, QgsExpressionContextUtils, QgsProjec
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ..engine.errors import VestigiaError
+from ..engine.language import tr
 from ..engine.result.styles import THRESHOLD_VARIABLE
 from ..engine.result.tidy import tidy_file
 from ..engine.review.backdrops import Backdrop, backdrops
@@ -102,7 +103,7 @@ class Workspace(QObject):
         """If so, the user is told."""
         unsaved = [layer.name() for layer in result_layers(self.path).values() if layer.isModified()]
         if unsaved:
-            self.warn(f"{unsaved[0]} has unsaved edits; save or discard them first.")
+            self.warn(tr("{unsaved} has unsaved edits; save or discard them first.", unsaved=unsaved[0]))
         return bool(unsaved)
 
     def rework(self, title: str, work: Callable[..., Any], then: Callable[[Any], None], long: bool = False) -> None:
@@ -146,7 +147,7 @@ class Workspace(QObject):
             self.loaded.emit()
             then()
 
-        self.work(f"Opening {path.name}", read, show)
+        self.work(tr("Opening {name}", name=path.name), read, show)
 
     def close(self) -> None:
         self.catalogue, self.decisions = None, Decisions(Path())
@@ -192,7 +193,7 @@ class Workspace(QObject):
             then(step)
 
         if size > _INSTANT_FEATURES:
-            self.work("Saving decisions", lambda job: change(), show)
+            self.work(tr("Saving decisions"), lambda job: change(), show)
             return
         self.attempt(lambda: show(change()))
 

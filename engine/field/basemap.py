@@ -12,6 +12,7 @@ from osgeo import gdal
 
 from ..errors import RasterError
 from ..geo import strict_gdal
+from ..language import tr
 from ..mosaic import expanded
 from ..raster import Raster, open_dataset, visible_bands
 from ..relief.heights import height_scale
@@ -29,13 +30,13 @@ LONGEST_SIDE_PX = 16_384
 
 @strict_gdal()
 def add_basemap(selection: Selection, raster: Raster, bounds: Sequence[float], path: Path) -> None:
-    selection.require_georeferencing("a basemap")
+    selection.require_georeferencing(tr("a basemap"))
     space = selection.space
     metric = space.metric_near(np.reshape(bounds, (2, 2)))
     corners = shapely.multipoints(np.reshape(bounds, (2, 2)))
     frame_m = space.shapes_to(metric, corners.envelope).buffer(MARGIN_M)
     if not frame_m.intersects(raster.space.shapes_to(metric, raster.outline())):
-        raise RasterError(f"{raster.name} does not cover the exported features; choose another basemap.")
+        raise RasterError(tr("{name} does not cover the exported features; choose another basemap.", name=raster.name))
     west, south, east, north = frame_m.bounds
     pixel_m = max(raster.pixel_m().min(), max(east - west, north - south) / LONGEST_SIDE_PX)
     run = _run_on(selection, raster)

@@ -9,13 +9,14 @@ from typing import Any
 
 import shapely
 
+from ..language import tr
 from ..result.file import Result, editing, now, reading
 from ..result.schema import FIELD_CHANGES
 from ..result.table import Row
 from ..result.tidy import tidy
 
 # Changes to a feature as a whole stand under these names in place of a field's.
-ADDED, DELETED, RESTORED = "(added)", "(deleted in the field)", "(deleted in the office)"
+ADDED, DELETED, RESTORED = "(added)", tr("(deleted in the field)"), tr("(deleted in the office)")
 
 
 def open_conflicts(path: Path) -> list[Row]:
@@ -28,7 +29,7 @@ def sides(conflict: Row) -> tuple[str, str]:
     if conflict["field"] == DELETED:
         return "keep", "reject"
     if conflict["field"] == RESTORED:
-        return "leave deleted", "bring back"
+        return tr("leave deleted"), tr("bring back")
     office, field = (json.loads(conflict[name]) for name in ("office_value", "field_value"))
     if conflict["field"] == "geometry":
         office, field = (shapely.to_wkt(shapely.from_wkb(value), 6)[:70] for value in (office, field))

@@ -12,6 +12,7 @@ from pathlib import Path
 import shapely
 
 from ..errors import ResultError, reason
+from ..language import tr
 from ..raster import Raster
 from ..result.file import FIELD_FILE, creating, is_new, reading
 from ..result.schema import COVERAGE, FORMAT, KINDS, VISIT, VISITS, Layout, split_name
@@ -98,7 +99,9 @@ def read_field_file(path: Path) -> FieldFile:
                 if Path(f"{path}{suffix}").exists():
                     shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
         except OSError as error:
-            raise ResultError(f"{path} cannot be read ({reason(error)}); choose another file.") from error
+            raise ResultError(
+                tr("{path} cannot be read ({reason}); choose another file.", path=path, reason=reason(error))
+            ) from error
         with reading(copy, FIELD_FILE) as file:
             records = file.table(_EXPORTED.name).rows()
             exported: dict[str, dict[str, Row]] = {}
@@ -127,8 +130,12 @@ def refuse_unless_replaceable(path: Path) -> None:
     try:
         edited = read_field_file(path).is_edited
     except ResultError as error:
-        raise ResultError(f"{path} is not an earlier export and is not overwritten; choose another name.") from error
+        raise ResultError(
+            tr("{path} is not an earlier export and is not overwritten; choose another name.", path=path)
+        ) from error
     if edited:
-        raise ResultError(f"{path} holds field edits and is not overwritten; merge it, and export under another name.")
+        raise ResultError(
+            tr("{path} holds field edits and is not overwritten; merge it, and export under another name.", path=path)
+        )
     if Path(f"{path}-wal").exists():
-        raise ResultError(f"{path} is open in another program; close it there or choose another name.")
+        raise ResultError(tr("{path} is open in another program; close it there or choose another name.", path=path))

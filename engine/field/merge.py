@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ResultError
+from ..language import tr
 from ..result.file import Result, editing
 from ..result.schema import FIELD_CHANGES, OBSERVATIONS, VISIT, VISITS
 from ..result.table import Row
@@ -47,15 +48,20 @@ class Merged:
     other_layers: list[str]
 
     def __str__(self) -> str:
-        text = (
-            f"Merged {counted(self.changes, 'change')}, {counted(self.added, 'new site')} and "
-            f"{counted(self.visits, 'visit')}; {counted(self.conflicts, 'conflict')} to settle."
+        text = tr(
+            "Merged {count}, {count2} and {count3}; {count4} to settle.",
+            count=counted(self.changes, "change"),
+            count2=counted(self.added, "new site"),
+            count3=counted(self.visits, "visit"),
+            count4=counted(self.conflicts, "conflict"),
         )
         if self.missing_photos:
-            text += f" Not found beside the field file: {', '.join(self.missing_photos[:5])}"
-            text += f" ({counted(len(self.missing_photos), 'photo')}); copy them there and merge again."
+            text += tr(" Not found beside the field file: {names}", names=", ".join(self.missing_photos[:5]))
+            text += tr(" ({count}); copy them there and merge again.", count=counted(len(self.missing_photos), "photo"))
         if self.other_layers:
-            text += f" Layers that were not exported stay in the field file: {', '.join(self.other_layers)}."
+            text += tr(
+                " Layers that were not exported stay in the field file: {names}.", names=", ".join(self.other_layers)
+            )
         return text
 
 
@@ -89,7 +95,11 @@ class _Merge:
         exported = {key for rows in file.exported.values() for key in rows}
         if exported and not exported & known:
             raise ResultError(
-                f"{file.path.name} was not exported from {result.path.name}; open the result it came from."
+                tr(
+                    "{name} was not exported from {path}; open the result it came from.",
+                    name=file.path.name,
+                    path=result.path.name,
+                )
             )
         self._log, self._visits = result.ensure(FIELD_CHANGES), result.ensure(VISITS)
         changes = self._log.rows()

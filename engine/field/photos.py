@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import ResultError, reason
 from ..files import written_whole
+from ..language import tr
 
 
 def keep_photo(name: str, field_file: Path, result: Path) -> str | None:
@@ -23,7 +24,9 @@ def keep_photo(name: str, field_file: Path, result: Path) -> str | None:
         kept = Path(f"{result.stem}_photos") / f"{hashlib.sha256(content).hexdigest()[:10]}_{photo.name}"
         (result.parent / kept.parent).mkdir(exist_ok=True)
     except OSError as error:
-        raise ResultError(f"The photo {name} cannot be copied ({reason(error)}); nothing was merged.") from error
+        raise ResultError(
+            tr("The photo {name} cannot be copied ({reason}); nothing was merged.", name=name, reason=reason(error))
+        ) from error
     with written_whole(result.parent / kept) as draft:
         draft.write_bytes(content)
     return kept.as_posix()

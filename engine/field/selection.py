@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from ..errors import ResultError
 from ..geo import Space, wgs84
+from ..language import tr
 from ..result.features import centres, geometries, holds_work, is_shown, located
 from ..result.file import Result, reading
 from ..result.lines import is_as_linked
@@ -56,8 +57,12 @@ class Selection:
     def require_georeferencing(self, product: str) -> None:
         if not self.space.wkt:
             raise ResultError(
-                f"{self.result.name} has no real georeferencing, so it has no WGS 84 positions for {product}; "
-                "georeference the imagery and detect again."
+                tr(
+                    "{name} has no real georeferencing, so it has no WGS 84 positions for {product}; "
+                    "georeference the imagery and detect again.",
+                    name=self.result.name,
+                    product=product,
+                )
             )
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..csv_table import coordinate, is_blank, read_table, read_text
 from ..errors import VectorError, reason
+from ..language import tr
 from .labelled import Labelled
 from .marks import REAL, UNSURE
 from .pictures import Box, Pictures, boxes_on, size_of
@@ -37,12 +38,12 @@ def read_yolo(path: Path, picture: Path, names: Sequence[str]) -> Labelled:
         if not (words := line.split()):
             continue
         where = f"{path.name}, line {number}"
-        with _understood(where, "a class and four numbers from 0 to 1"):
+        with _understood(where, tr("a class and four numbers from 0 to 1")):
             index, values = int(words[0]), np.array(words[1:], float).reshape(-1, 2)
             if len(values) < 2 or index < 0 or not (np.abs(values - 0.5) < 0.55).all():
-                raise ValueError("out of range")
+                raise ValueError(tr("out of range"))
             if names and index >= len(names):
-                raise ValueError(f"class {index} has no name")
+                raise ValueError(tr("class {index} has no name", index=index))
         corners = values[0] + np.outer((-0.5, 0.5), values[1]) if len(values) == 2 else values
         name = (names[index].strip() if names else "") or f"class {index}"
         boxes.append(([*corners.min(0) * size, *corners.max(0) * size], name, REAL))
@@ -53,7 +54,7 @@ def read_voc(path: Path, picture: Path) -> Labelled:
     with _understood(path.name, "Pascal VOC"):
         root: Any = ElementTree.parse(path).getroot()  # nosec B314 (expat fetches nothing and bounds its entities)
         if root.tag.rpartition("}")[2] != "annotation":
-            raise ValueError("it holds no annotation")
+            raise ValueError(tr("it holds no annotation"))
         boxes: list[Box] = [
             (
                 [float(item.findtext(f"{{*}}bndbox/{{*}}{corner}")) for corner in _CORNERS],
@@ -72,7 +73,7 @@ def read_coco(path: Path, pictures: Pictures) -> list[Labelled]:
         names = {str(category["id"]): category["name"] for category in coco["categories"]}
         boxes: dict[str, list[Box]] = {str(image["id"]): [] for image in coco["images"]}
         if len(boxes) < len(coco["images"]):
-            raise ValueError("two images share an id")
+            raise ValueError(tr("two images share an id"))
         for note in coco["annotations"]:
             left, top, width, height = map(float, note["bbox"])
             state = UNSURE if int(note.get("iscrowd") or 0) else REAL
@@ -98,7 +99,9 @@ def read_box_table(path: Path, pictures: Pictures) -> list[Labelled] | None:
     boxes: dict[Path, list[Box]] = defaultdict(list)
     columns, sizes = _columns(table.header), {}
     if missing := [name for name in ("file", *_CORNERS) if name not in columns]:
-        raise VectorError(f"{path.name} has no column {_COLUMNS[missing[0]][0]}; add it.")
+        raise VectorError(
+            tr("{name} has no column {columns}; add it.", name=path.name, columns=_COLUMNS[missing[0]][0])
+        )
     # Labelling tools write any number of decimals, but 1.234 alone could be a spreadsheet's thousands.
     dotted = [cell for _, cells in table.rows() for cell in cells if _DECIMAL.fullmatch(cell)]
     has_decimals = not all(re.fullmatch(r"[1-9]\.\d{3}", cell) for cell in dotted)
@@ -107,14 +110,14 @@ def read_box_table(path: Path, pictures: Pictures) -> list[Labelled] | None:
         return float(cell) if has_decimals and _DECIMAL.fullmatch(cell) else coordinate(cell, where)
 
     if twice := [name for name, places in columns.items() if len(places) > 1]:
-        raise VectorError(f"{path.name} has more than one column for {twice[0]}; keep one.")
+        raise VectorError(tr("{name} has more than one column for {twice}; keep one.", name=path.name, twice=twice[0]))
     for where, cells in table.rows():
         row = {name: cells[place] for name, (place,) in columns.items()}
         is_empty = not any(row[corner] for corner in _CORNERS)
         if is_empty and not Path(row["file"]).suffix[1:].isalnum():
             continue  # a footnote or a heading
         if not row["file"]:
-            raise VectorError(f"{where} names no picture; fill it in.")
+            raise VectorError(tr("{where} names no picture; fill it in.", where=where))
         picture = pictures.find(row["file"], path)
         boxes[picture] += [] if is_empty else [([pixels(row[c], where) for c in _CORNERS], row.get("class", ""), REAL)]
         if not any(is_blank(row.get(side, "")) for side in ("width", "height")):
@@ -133,5 +136,7 @@ def _understood(where: str, form: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, TypeError, LookupError, AttributeError, SyntaxError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else reason(error)
-        raise VectorError(f"{where} is not {form} ({cause}); correct it or export it again.") from error
+        cause = tr("it lacks {error}", error=error) if isinstance(error, KeyError) else reason(error)
+        raise VectorError(
+            tr("{where} is not {form} ({cause}); correct it or export it again.", where=where, form=form, cause=cause)
+        ) from error

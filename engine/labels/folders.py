@@ -12,6 +12,7 @@ import yaml
 from ..csv_table import read_text
 from ..errors import VectorError, reason
 from ..files import files_under
+from ..language import tr
 from ..values import class_name, counted
 from ..vectors import read_shapes
 from .box_files import read_box_table, read_coco, read_voc, read_yolo
@@ -33,7 +34,9 @@ def read_folder(root: Path, pictures: Pictures, class_field: str) -> LabelSet:
     masks = [file for file in rasters if _is_mask(file, root)]
     shown = sorted(set(rasters) - set(masks))
     if not shown:
-        raise VectorError(f"{root.name} holds no pictures; name the folder that holds both pictures and labels.")
+        raise VectorError(
+            tr("{name} holds no pictures; name the folder that holds both pictures and labels.", name=root.name)
+        )
     gives, items = "boxes", []
     if pairs := _pairs(masks, shown):
         gives, items = "regions", read_masks(pairs, _class_names(root))
@@ -56,7 +59,10 @@ def read_folder(root: Path, pictures: Pictures, class_field: str) -> LabelSet:
     items = [replace(item, part=item.part or part_of(Path(item.uris[0]), root)) for item in items]
     unlabelled = len(set(map(str, shown)) - {item.uris[0] for item in items})
     return LabelSet(
-        root.name, gives, items, [f"Left out: {counted(unlabelled, 'picture')} without labels."] * bool(unlabelled)
+        root.name,
+        gives,
+        items,
+        [tr("Left out: {count} without labels.", count=counted(unlabelled, "picture"))] * bool(unlabelled),
     )
 
 
@@ -102,7 +108,9 @@ def _class_names(root: Path) -> list[str]:
         names = yaml.load(read_text(file), yaml.BaseLoader)["names"]  # nosec B506 (this loader gives only text)
         return [names[str(number)] for number in range(len(names))] if isinstance(names, dict) else list(names)
     except (yaml.YAMLError, LookupError, TypeError) as error:
-        raise VectorError(f"{file.name} gives no list of names ({reason(error)}); correct it.") from error
+        raise VectorError(
+            tr("{name} gives no list of names ({reason}); correct it.", name=file.name, reason=reason(error))
+        ) from error
 
 
 def _by_class_folder(root: Path, pictures: list[Path]) -> list[Labelled]:
@@ -110,6 +118,9 @@ def _by_class_folder(root: Path, pictures: list[Path]) -> list[Labelled]:
     items = [Labelled([str(file)], Marks.of([None], class_name(own[0]))) for file, own in folders.items() if own]
     if len({item.marks.classes[0] for item in items}) < 2:
         raise VectorError(
-            f"{root.name} holds no labels that can be read; see the manual's page on training for the forms."
+            tr(
+                "{name} holds no labels that can be read; see the manual's page on training for the forms.",
+                name=root.name,
+            )
         )
     return items

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from ..errors import ResultError, VectorError
+from ..language import tr
 from ..result.features import geometries, is_shown, located
 from ..result.file import Result, reading
 from ..result.runs import is_on_photos, reading_of
@@ -31,7 +32,14 @@ def marks_of(layer: Shapes, class_field: str = "") -> Marks:
     """In the layer's own space. A `status` field counts as it does in a result."""
     rows = [{key.lower(): value for key, value in row.items()} for row in layer.attributes]
     if class_field and rows and class_field.lower() not in rows[0]:
-        raise VectorError(f"{layer.name} has no field {class_field}; choose one of {', '.join(rows[0]) or 'none'}.")
+        raise VectorError(
+            tr(
+                "{name} has no field {class_field}; choose one of {names}.",
+                name=layer.name,
+                class_field=class_field,
+                names=", ".join(rows[0]) or "none",
+            )
+        )
     field = class_field.lower() or next((name for name in _CLASS_FIELDS if rows and name in rows[0]), "")
     states = [
         UNSURE
@@ -67,7 +75,7 @@ def read_review(path: Path, detector: str, complete: bool | Shapes) -> LabelSet:
             rows = result.table(f"{run['detector']}_points").rows(status=("accepted", "rejected"))
             items += [_photo(row, run) for row in rows if row["picture"]]
         if not any(len(item.marks) > len(item.marks.unsure) for item in items):
-            raise ResultError(f"Nothing in {path.name} has been accepted or rejected; review it first.")
+            raise ResultError(tr("Nothing in {name} has been accepted or rejected; review it first.", name=path.name))
         return LabelSet(path.name, run["gives"], items, detector_hash=run["detector_hash"])
 
 

@@ -11,6 +11,7 @@ from osgeo import gdal, gdal_array, ogr
 
 from ..errors import VectorError, reason
 from ..geo import strict_gdal
+from ..language import tr
 from ..raster import open_dataset, visible_bands
 from ..values import Array, class_name
 from .labelled import Labelled
@@ -32,7 +33,11 @@ def read_masks(pairs: Sequence[tuple[Path, Path]], names: Sequence[str]) -> list
         classes = {known[0]: class_name(names[0]) if names else ""}
     elif names and max(known, default=0) > len(names):
         raise VectorError(
-            f"The masks hold the value {max(known)} and only {len(names)} classes are named; name them all."
+            tr(
+                "The masks hold the value {max} and only {count} classes are named; name them all.",
+                max=max(known),
+                count=len(names),
+            )
         )
     else:
         classes = {value: class_name(names[value - 1]) if names else f"class_{value}" for value in known}
@@ -48,15 +53,19 @@ def read_masks(pairs: Sequence[tuple[Path, Path]], names: Sequence[str]) -> list
 def _values(mask: Path, picture: Path) -> Array:
     """A colour is one value, and a grey one is its level. No data is -1."""
     if size_of(mask) != size_of(picture):
-        raise VectorError(f"The mask {mask.name} is not the size of its picture; export it again.")
+        raise VectorError(tr("The mask {name} is not the size of its picture; export it again.", name=mask.name))
     if mask.suffix.lower() in (".jpg", ".jpeg"):
-        raise VectorError(f"The mask {mask.name} is a JPEG, which blurs its classes; save it as PNG or TIFF.")
+        raise VectorError(
+            tr("The mask {name} is a JPEG, which blurs its classes; save it as PNG or TIFF.", name=mask.name)
+        )
     try:
         dataset = open_dataset(str(mask))
         bands = visible_bands(dataset)
         planes = np.nan_to_num(np.array([band.ReadAsArray() for band in bands]), nan=-1).astype(np.int32)
     except RuntimeError as error:
-        raise VectorError(f"The mask {mask.name} is damaged ({reason(error)}); export it again.") from error
+        raise VectorError(
+            tr("The mask {name} is damaged ({reason}); export it again.", name=mask.name, reason=reason(error))
+        ) from error
     values = planes[0] if (planes == planes[0]).all() else planes[0] << 16 | planes[1] << 8 | planes[2]
     # Rasterising tools often declare the empty ground's 0 as no data.
     return np.where(values == (bands[0].GetNoDataValue() or -1), -1, values)
@@ -64,7 +73,13 @@ def _values(mask: Path, picture: Path) -> Array:
 
 def _traced(values: Array, mask: Path) -> tuple[Array, list[int]]:
     if len(np.unique(values)) > _MOST_CLASSES:
-        raise VectorError(f"The mask {mask.name} has over {_MOST_CLASSES} values; save it without smoothing.")
+        raise VectorError(
+            tr(
+                "The mask {name} has over {most_classes} values; save it without smoothing.",
+                name=mask.name,
+                most_classes=_MOST_CLASSES,
+            )
+        )
     raster, wanted = gdal_array.OpenArray(values), gdal_array.OpenArray((values != 0).astype(np.uint8))
     store = gdal.GetDriverByName("MEM" if gdal.VersionInfo() >= "3110000" else "Memory").Create("", 0, 0, 0)
     layer = store.CreateLayer("mask")

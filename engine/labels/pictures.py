@@ -14,6 +14,7 @@ from PIL import ExifTags, Image
 
 from ..errors import VectorError
 from ..files import files_under
+from ..language import tr
 from ..photos import PICTURE_SUFFIXES
 from ..raster import open_raster
 from ..values import class_name
@@ -40,11 +41,19 @@ class Pictures:
         ranked = sorted((-len(hints & {*file.parts[:-1]}), file) for file in self._by_name.get(_key(given.name), []))
         if not ranked:
             raise VectorError(
-                f"{label_file.name} labels {given.name}, which is not beside it; name the rasters' folder."
+                tr(
+                    "{name} labels {given}, which is not beside it; name the rasters' folder.",
+                    name=label_file.name,
+                    given=given.name,
+                )
             )
         if len(ranked) > 1 and ranked[0][0] == ranked[1][0]:
             raise VectorError(
-                f"{label_file.name} labels {given.name}, and there are several; rename or remove the others."
+                tr(
+                    "{name} labels {given}, and there are several; rename or remove the others.",
+                    name=label_file.name,
+                    given=given.name,
+                )
             )
         return ranked[0][1]
 
@@ -55,7 +64,9 @@ def size_of(picture: Path) -> tuple[int, int]:
         if picture.suffix.lower() in (".jpg", ".jpeg"):
             with Image.open(picture) as image:
                 if image.getexif().get(ExifTags.Base.Orientation, 1) > 1:
-                    raise VectorError(f"{picture.name} is turned by a tag that not all tools heed; save it upright.")
+                    raise VectorError(
+                        tr("{name} is turned by a tag that not all tools heed; save it upright.", name=picture.name)
+                    )
     raster = open_raster(str(picture), scale_needed=False)
     return raster.width, raster.height
 
@@ -64,15 +75,27 @@ def boxes_on(picture: Path, boxes: Sequence[Box], where: str, stated_size: Seque
     size = size_of(picture)
     if any(stated_size) and tuple(stated_size) != size:
         raise VectorError(
-            f"{where} was made for a picture of {stated_size[0]:g} × {stated_size[1]:g} px, and {picture.name} has "
-            f"{size[0]} × {size[1]}; use the pictures that were labelled."
+            tr(
+                "{where} was made for a picture of {stated_size:g} × {stated_size2:g} px, and {name} has "
+                "{size} × {size2}; use the pictures that were labelled.",
+                where=where,
+                stated_size=stated_size[0],
+                stated_size2=stated_size[1],
+                name=picture.name,
+                size=size[0],
+                size2=size[1],
+            )
         )
     boxes = list({(*box[0], *box[1:]): box for box in boxes}.values())
     bounds = np.array([box[0] for box in boxes], float).reshape(-1, 4)
     shown = np.hstack((np.maximum(bounds[:, :2], 0), np.minimum(bounds[:, 2:], size)))
     if not (np.isfinite(bounds).all() and (shown[:, 2:] - shown[:, :2] >= 1).all()):
         raise VectorError(
-            f"{where} has a box that is under a pixel wide or lies off {picture.name}; correct or remove it."
+            tr(
+                "{where} has a box that is under a pixel wide or lies off {name}; correct or remove it.",
+                where=where,
+                name=picture.name,
+            )
         )
     marks = Marks.of(shapely.box(*shown.T), [class_name(box[1]) for box in boxes], [box[2] for box in boxes])
     return Labelled([str(picture)], marks)

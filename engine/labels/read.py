@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import VectorError
+from ..language import tr
 from ..raster import open_raster
 from ..result.file import is_result
 from ..review.coordinate_table import read_coordinate_table
@@ -29,7 +30,7 @@ class LabelSource:
 def read_labels(source: LabelSource) -> LabelSet:
     path = Path(source.labels.partition("|")[0]).resolve()
     if not path.exists():
-        raise VectorError(f"There are no labels at {source.labels}; check the name.")
+        raise VectorError(tr("There are no labels at {labels}; check the name.", labels=source.labels))
     complete: bool | Shapes = source.complete == "everywhere"
     if source.complete and not complete:
         complete = read_shapes(source.complete)
@@ -57,8 +58,10 @@ def _pictures_near(path: Path) -> Path:
 def _read_layer(source: LabelSource, path: Path, complete: bool | Shapes) -> LabelSet:
     is_table = path.suffix.lower() in (".csv", ".tsv", ".txt")
     if not source.rasters:
-        other = "; for boxes, name its columns filename, xmin, ymin, xmax and ymax" * is_table
-        raise VectorError(f"{path.name} does not say which rasters it labels; name them{other}.")
+        other = tr("; for boxes, name its columns filename, xmin, ymin, xmax and ymax") * is_table
+        raise VectorError(
+            tr("{name} does not say which rasters it labels; name them{other}.", name=path.name, other=other)
+        )
     if is_table:
         layer = read_coordinate_table(path, open_raster(source.rasters[0], scale_needed=False).space)
     else:

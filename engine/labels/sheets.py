@@ -20,6 +20,7 @@ from ..detector import Detector
 from ..errors import RasterError, TrainingError, UnknownScaleError, VectorError
 from ..geo import polygons_of
 from ..grid import Window
+from ..language import tr
 from ..photos import read_photo
 from ..source import Source
 from ..values import Array
@@ -64,10 +65,10 @@ def open_labelled(item: Labelled, reading: dict[str, Any]) -> Opened:
     if item.space is None:
         shapes = shapely.transform(shapes, source.parts[0].raster.to_space)
     elif len(shapes):
-        shapes = Shapes("The labels", item.space, shapes, []).within(source.space)
+        shapes = Shapes(tr("The labels"), item.space, shapes, []).within(source.space)
     near = shapely.intersects(source.metric.shapes_to(source.space, source.footprint.segmentize(1000)), shapes)
     if len(near) and not near.any() and (item.marks.confidence != UNSURE).any():
-        raise VectorError(f"No label lies on {source.coarsest.name}; check the labels' CRS.")
+        raise VectorError(tr("No label lies on {name}; check the labels' CRS.", name=source.coarsest.name))
     if isinstance(item.complete, Shapes):
         frame = source.footprint.envelope.segmentize(10_000)
         complete = item.complete.area_under(frame, source.space, source.metric).intersection(source.footprint)
@@ -111,7 +112,10 @@ def cut_sheets(
         if pixels > MOST_PIXELS:
             if has_labels:
                 raise TrainingError(
-                    f"The labels cover more than {MOST_PIXELS / 1e6:g} Mpx; use a part, or coarser pixels."
+                    tr(
+                        "The labels cover more than {most_pixels:g} Mpx; use a part, or coarser pixels.",
+                        most_pixels=MOST_PIXELS / 1e6,
+                    )
                 )
             break
         if sheet := _cut(each, ground, window, detector, math.ceil(margin_px / step) * step):
@@ -128,7 +132,7 @@ def picture_sheets(items: Sequence[Labelled], detector: Detector) -> list[Sheet]
         try:
             photo = read_photo(Path(item.uris[0]), detector.window_px, detector.reads == "rgb")
         except RasterError as error:
-            raise RasterError(f"A picture cannot be read: {error}; remove or replace it.") from error
+            raise RasterError(tr("A picture cannot be read: {error}; remove or replace it.", error=error)) from error
         window = Window(0, 0, *photo.pixels.shape[:-3:-1])
         sheets.append(Sheet(photo.path.name, photo.pixels, window, window, None, item.marks, photo.digest, item.part))
     return sheets

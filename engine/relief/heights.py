@@ -6,6 +6,7 @@ import numpy as np
 from osgeo import gdal
 
 from ..errors import RasterError
+from ..language import tr
 from ..raster import Raster, is_product, open_dataset, visible_bands
 from ..values import HEIGHT_UNITS, Array
 
@@ -20,7 +21,7 @@ _SPELLINGS = {
 _DECLARED_UNITS = {text: HEIGHT_UNITS[unit] for unit, texts in _SPELLINGS.items() for text in texts}
 _LOWEST_M = -990  # below this lie the usual undeclared voids: -999, -9999, -32768
 _SAMPLE_PX = 256
-_CURE = "choose the terrain model itself"
+_CURE = tr("choose the terrain model itself")
 
 
 def height_scale(raster: Raster, unit_m: float | None) -> tuple[float, float]:
@@ -29,7 +30,7 @@ def height_scale(raster: Raster, unit_m: float | None) -> tuple[float, float]:
     band, *others = visible_bands(dataset, raster.bands)
     scale, offset = band.GetScale() or 1, band.GetOffset() or 0
     if others or band.GetColorTable() or is_product(dataset) or (band.DataType == gdal.GDT_Byte and scale == 1):
-        raise RasterError(f"{raster.name} is a photo or a relief view, not heights; {_CURE}.")
+        raise RasterError(tr("{name} is a photo or a relief view, not heights; {cure}.", name=raster.name, cure=_CURE))
     unit_m = unit_m or _declared_unit_m(dataset, band, raster.name, scale != 1)
     return scale * unit_m, offset * unit_m
 
@@ -67,8 +68,12 @@ def refuse_unless_like_terrain(raster: Raster, scale: tuple[float, float]) -> No
         low >= 0 and middle > 0.3 and high <= 1 and span_m < 3 * bend_m
     ):
         raise RasterError(
-            f"{raster.name} looks like a hillshade or a photo, not like heights in metres; {_CURE}, "
-            "or give its height unit."
+            tr(
+                "{name} looks like a hillshade or a photo, not like heights in metres; {cure}, or give its "
+                "height unit.",
+                name=raster.name,
+                cure=_CURE,
+            )
         )
 
 
@@ -79,9 +84,15 @@ def _declared_unit_m(dataset: gdal.Dataset, band: gdal.Band, name: str, is_scale
     if srs is not None and srs.IsCompound():
         return float(srs.GetTargetLinearUnits("VERT_CS"))
     if srs is not None and srs.IsProjected() and srs.GetLinearUnits() != 1:
-        raise RasterError(f"{name} is mapped in feet and does not say what its heights are in; give the height unit.")
+        raise RasterError(
+            tr("{name} is mapped in feet and does not say what its heights are in; give the height unit.", name=name)
+        )
     if band.DataType not in (gdal.GDT_Float32, gdal.GDT_Float64) and not is_scaled:
         raise RasterError(
-            f"{name} holds whole numbers in no stated unit; give the height unit or, if it is a picture, {_CURE}."
+            tr(
+                "{name} holds whole numbers in no stated unit; give the height unit or, if it is a picture, {cure}.",
+                name=name,
+                cure=_CURE,
+            )
         )
     return 1

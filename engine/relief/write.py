@@ -11,6 +11,7 @@ import shapely
 from ..cog import writing_cog
 from ..errors import CancelledError, RasterError
 from ..grid import Window
+from ..language import tr
 from ..source import Source
 from ..values import Array, Progress
 from ..workers import each_finished, worker_count
@@ -42,7 +43,12 @@ def write_view(
     window, pixel_m, origin = native_grid(source)
     if not 0.99 * _FINEST_M < pixel_m <= RADIUS_M / 2:
         raise RasterError(
-            f"The terrain has pixels of {pixel_m:.3g} m, and views need {_FINEST_M} to {RADIUS_M / 2:g} m; resample it."
+            tr(
+                "The terrain has pixels of {pixel_m:.3g} m, and views need {finest_m} to {radius_m:g} m; resample it.",
+                pixel_m=pixel_m,
+                finest_m=_FINEST_M,
+                radius_m=RADIUS_M / 2,
+            )
         )
     bands = {"fusion": FUSED, "multi_hillshade": [f"sun at {360 / DIRECTIONS * n:g}°" for n in range(DIRECTIONS)]}
     footprint = shapely.transform(source.footprint, lambda xy: xy - origin)
@@ -57,4 +63,4 @@ def write_view(
         for block, values in each_finished(draw, blocks, worker_count(len(blocks)), report, is_cancelled):
             write(block, values)
         if is_cancelled():
-            raise CancelledError("Cancelled; nothing was written.")
+            raise CancelledError(tr("Cancelled; nothing was written."))

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from ..errors import ResultError
+from ..language import tr
 from ..values import Array
 from .features import geometries, has_linked_shape, linked, located
 from .file import Result, editing, now
@@ -26,7 +27,13 @@ def correct(path: Path, source_id: int, control_points: Array) -> None:
     """
     with editing(path) as result:
         if source_id not in sources(result):
-            raise ResultError(f"{path.name} has no source {source_id}; see source_id in its table runs.")
+            raise ResultError(
+                tr(
+                    "{name} has no source {source_id}; see source_id in its table runs.",
+                    name=path.name,
+                    source_id=source_id,
+                )
+            )
         _move_source(result, source_id, fit_warp(result.space, control_points))
         row = {"source_id": source_id, "control_points": json.dumps(control_points.tolist()), "made_at": now()}
         result.ensure(CORRECTIONS).insert([row])
@@ -36,7 +43,7 @@ def undo_correction(path: Path, source_id: int) -> None:
     with editing(path) as result:
         made = result.rows(CORRECTIONS, source_id=source_id)
         if not made:
-            raise ResultError("This imagery has no correction to undo.")
+            raise ResultError(tr("This imagery has no correction to undo."))
         _move_source(result, source_id, inverse_warp(result.space, np.array(json.loads(made[-1]["control_points"]))))
         result.table(CORRECTIONS.name).delete([made[-1]["fid"]])
 

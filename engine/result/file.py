@@ -16,6 +16,7 @@ from ..cancel import stop_if_cancelled
 from ..errors import DiskFullError, LockedError, ResultError, is_disk_full, reason
 from ..files import put_unless_present, scratch_beside, written_whole
 from ..geo import Space, strict_gdal
+from ..language import tr
 from .schema import (
     COVERAGE,
     FORMAT,
@@ -47,7 +48,7 @@ class Result:
 
     def table(self, name: str) -> Table:
         if not self.has(name):
-            raise ResultError(f"{self.path.name} has no layer {name}; detect into it first.")
+            raise ResultError(tr("{name} has no layer {name2}; detect into it first.", name=self.path.name, name2=name))
         return Table(self.dataset, name)
 
     def ensure(self, layout: Layout, style: str = "") -> Table:
@@ -77,7 +78,13 @@ class Result:
         """The latest run of the named detector, or of the only one."""
         runs = self.detectors()
         if (name not in runs) if name else len(runs) != 1:
-            raise ResultError(f"{self.path.name} holds {', '.join(runs) or 'no detector'}; name one of them.")
+            raise ResultError(
+                tr(
+                    "{name} holds {names}; name one of them.",
+                    name=self.path.name,
+                    names=", ".join(runs) or tr("no detector"),
+                )
+            )
         return runs[name or next(iter(runs))]
 
     def feature_tables(self, detector: str = "") -> list[Table]:
@@ -130,7 +137,7 @@ def editing(path: Path) -> Iterator[Result]:
                 with suppress(RuntimeError):
                     dataset.RollbackTransaction()
                 raise
-    raise LockedError(f"{path.name} is being changed by another program; wait for it and retry.")
+    raise LockedError(tr("{name} is being changed by another program; wait for it and retry.", name=path.name))
 
 
 def _commits_of_others(result: Result) -> int:
@@ -191,20 +198,29 @@ def _opened(path: Path, role: str, mode: int, verb: str) -> Iterator[Result]:
         dataset = None
         try:
             if not path.is_file():
-                raise RuntimeError("there is no such file")
+                raise RuntimeError(tr("there is no such file"))
             dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR | mode, ["GPKG"])
             result = Result(dataset, path, Space(""))
             about = _checked_format(result, role)
             if not result.has(COVERAGE.name):
-                raise ResultError(f"{path.name} has lost its coverage layer; restore it from a copy.")
+                raise ResultError(tr("{name} has lost its coverage layer; restore it from a copy.", name=path.name))
             result.space = Space.of(dataset.GetLayerByName(COVERAGE.name).GetSpatialRef(), about["metres_per_unit"])
             yield result
         except RuntimeError as error:
             if is_disk_full(error):
                 raise DiskFullError(path.name) from error
             if "locked" in str(error):
-                raise LockedError(f"{path.name} is locked; save or close it in the other program and retry.") from error
-            raise ResultError(f"{path} cannot be {verb} ({reason(error)}); choose another file.") from error
+                raise LockedError(
+                    tr("{name} is locked; save or close it in the other program and retry.", name=path.name)
+                ) from error
+            raise ResultError(
+                tr(
+                    "{path} cannot be {verb} ({reason}); choose another file.",
+                    path=path,
+                    verb=verb,
+                    reason=reason(error),
+                )
+            ) from error
         finally:
             if dataset is not None:
                 with suppress(RuntimeError):  # nothing is left to save, and a full disk has been reported
@@ -215,7 +231,9 @@ def _checked_format(result: Result, role: str) -> Row:
     about = next(iter(result.rows(FORMAT)), {})
     if about.get("role") != role:
         what = f"a {about['role']}, not" if about else "not"
-        raise ResultError(f"{result.path.name} is {what} a Vestigia {role}; choose another file.")
+        raise ResultError(
+            tr("{name} is {what} a Vestigia {role}; choose another file.", name=result.path.name, what=what, role=role)
+        )
     if about["version"] > FORMAT_VERSION:
-        raise ResultError(f"{result.path.name} was written by a newer Vestigia; update the plugin.")
+        raise ResultError(tr("{name} was written by a newer Vestigia; update the plugin.", name=result.path.name))
     return about

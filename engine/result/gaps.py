@@ -11,6 +11,7 @@ import shapely
 
 from ..errors import RasterError
 from ..geo import Space
+from ..language import tr
 from ..mosaic import absolute
 from ..routes import Gap
 from ..source import Source
@@ -33,7 +34,9 @@ class Terrain:
         """For the column `terrain` of a run. Refuses a terrain model that would tell nothing about `ground`."""
         source = self.open()
         if not source.footprint.intersects(space.shapes_to(source.metric, ground)):
-            raise RasterError(f"{source.coarsest.name} does not overlap the imagery; choose another terrain model.")
+            raise RasterError(
+                tr("{name} does not overlap the imagery; choose another terrain model.", name=source.coarsest.name)
+            )
         return json.dumps(asdict(self) | {"uri": absolute(self.uri)})
 
 

@@ -13,6 +13,7 @@ import shapely
 
 from ..errors import RasterError, ResultError
 from ..geo import Space
+from ..language import tr
 from ..linking import Chain, link, shafts_along
 from ..points import Points
 from ..routes import Gap, plan_routes
@@ -56,9 +57,13 @@ class Linked:
     note: str = ""
 
     def __str__(self) -> str:
-        held = counted(self.lines, f"{self.line_class} line" if self.gaps is None else self.line_class)
-        held += "" if self.gaps is None else f" and {counted(self.gaps, 'gap')} where a tower may be lost"
-        return f"The result has {held}. {self.note}".strip()
+        held = counted(
+            self.lines, tr("{line_class} line", line_class=self.line_class) if self.gaps is None else self.line_class
+        )
+        held += (
+            "" if self.gaps is None else tr(" and {count} where a tower may be lost", count=counted(self.gaps, "gap"))
+        )
+        return tr("The result has {held}. {note}", held=held, note=self.note).strip()
 
 
 def relink_file(path: Path, terrain: Terrain | None = None) -> str:
@@ -68,12 +73,12 @@ def relink_file(path: Path, terrain: Terrain | None = None) -> str:
         if terrain is not None:
             names = [name for name, run in result.detectors().items() if run["gives"] == "boxes" and run["line_class"]]
             if not names:
-                raise ResultError(f"{path.name} has no signal routes; leave the terrain model out.")
+                raise ResultError(tr("{name} has no signal routes; leave the terrain model out.", name=path.name))
             ground = shapely.union_all([searched_ground(result, name) for name in names])
             record = terrain.record(ground, result.space)
             result.table(RUNS.name).assign({"terrain": record}, detector=names)
         runs = [run for run in result.detectors().values() if run["line_class"]]
-        return " ".join(str(relink(result, run)) for run in runs) or "No detector in this result gives lines."
+        return " ".join(str(relink(result, run)) for run in runs) or tr("No detector in this result gives lines.")
 
 
 def is_as_linked(row: Row) -> bool:
@@ -149,10 +154,12 @@ def _routes(result: Result, run: Row, towers: Points, metric: Space) -> tuple[li
     try:
         sight = Sight(Terrain(**json.loads(records[-1])).open(), metric)
         unknown = int(np.isnan(sight.heights(towers.xy_m)).sum())
-        note = f"Line of sight was not checked for {counted(unknown, 'tower')} off the terrain model." * bool(unknown)
+        note = tr(
+            "Line of sight was not checked for {count} off the terrain model.", count=counted(unknown, "tower")
+        ) * bool(unknown)
         return *plan_routes(towers.xy_m, sight), note
     except RasterError as error:
-        return *plan_routes(towers.xy_m), f"Line of sight was not checked: {error}"
+        return *plan_routes(towers.xy_m), tr("Line of sight was not checked: {error}", error=error)
 
 
 def _heirs(chains: list[Chain], rows: list[Row], redrawn: set[str]) -> dict[int, str]:

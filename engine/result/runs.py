@@ -15,6 +15,7 @@ from ..detector import Detector
 from ..errors import RasterError, ResultError
 from ..files import scratch_beside
 from ..geo import Space, polygons_of
+from ..language import tr
 from ..source import Source
 from .features import geometries
 from .file import Result, editing, is_new
@@ -28,23 +29,31 @@ IMAGERY = ("imagery_date", "position_error_m")
 def check_extendable(path: Path, space: Space, source: Row, detector: Detector) -> None:
     """Refuse before a run what could not be saved after it."""
     if path.suffix.lower() != ".gpkg":
-        raise ResultError(f"{path.name} is not a GeoPackage name; end it in .gpkg.")
+        raise ResultError(tr("{name} is not a GeoPackage name; end it in .gpkg.", name=path.name))
     with scratch_beside(path):
         pass
     if is_new(path):
         return
     with editing(path) as result:
         if bool(result.space.wkt) != bool(space.wkt):
-            raise ResultError(f"{path.name} cannot mix georeferenced imagery with bare scans; choose another output.")
+            raise ResultError(
+                tr("{name} cannot mix georeferenced imagery with bare scans; choose another output.", name=path.name)
+            )
         earlier = result.detectors().get(detector.name)
         if earlier and (earlier["gives"], has_twins(earlier)) != (detector.gives, detector.marks_points):
             raise ResultError(
-                f"{path.name} holds another kind of detector called {detector.name}; choose another output."
+                tr(
+                    "{name} holds another kind of detector called {detector}; choose another output.",
+                    name=path.name,
+                    detector=detector.name,
+                )
             )
         # Bare scans all lie at the same coordinates, so their features would be taken for one another's.
         runs = result.rows(RUNS)
         if runs and not space.wkt and not (result.space == space and _same(runs, source)):
-            raise ResultError(f"{path.name} holds another bare scan or pixel size; choose another output.")
+            raise ResultError(
+                tr("{name} holds another bare scan or pixel size; choose another output.", name=path.name)
+            )
 
 
 def identity(source: Source) -> Row:
@@ -97,7 +106,7 @@ def searched_km2(result: Result, detector: str) -> float:
 def source_name(run: Row) -> str:
     """The imagery's file name, without its folder."""
     first, *others = run["source"].splitlines()
-    return first.replace("\\", "/").rpartition("/")[2] + (f" and {len(others)} more" if others else "")
+    return first.replace("\\", "/").rpartition("/")[2] + (tr(" and {count} more", count=len(others)) if others else "")
 
 
 def sources(result: Result) -> dict[int, Row]:
@@ -112,7 +121,7 @@ def is_on_photos(run: Row) -> bool:
 def open_source(run: Row) -> Source:
     """Colour is opened as grey, to be looked at."""
     if is_on_photos(run):
-        raise RasterError("Photos are not a map.")
+        raise RasterError(tr("Photos are not a map."))
     return open_as_read(run, "elevation" if run["reads"] == "elevation" else "grey")
 
 
@@ -133,7 +142,7 @@ def checked_date(text: str | None) -> str | None:
         if text:
             datetime.strptime(text, "-".join(("%Y", "%m", "%d")[: text.count("-") + 1]))
     except ValueError as error:
-        raise ResultError(f"'{text}' is not a date; write it as 1968, 1968-02 or 1968-02-28.") from error
+        raise ResultError(tr("'{text}' is not a date; write it as 1968, 1968-02 or 1968-02-28.", text=text)) from error
     return text or None
 
 

@@ -10,6 +10,7 @@ from scipy.interpolate import RBFInterpolator
 
 from ..errors import ResultError
 from ..geo import Space
+from ..language import tr
 from ..values import Array
 from .file import Result
 from .schema import CORRECTIONS
@@ -40,7 +41,7 @@ def fit_warp(space: Space, control_points: Array) -> Move:
     shifts = true - mapped
     apart_m = np.linalg.norm(mapped[:, None] - mapped, axis=2)
     if (np.linalg.norm(shifts[:, None] - shifts, axis=2) > 0.5 * apart_m).any() or (apart_m == 0).sum() > len(mapped):
-        raise ResultError("Two control points would tear or fold the map; remove the wrong one or spread them out.")
+        raise ResultError(tr("Two control points would tear or fold the map; remove the wrong one or spread them out."))
     spread = np.linalg.svd(mapped - mapped.mean(axis=0), compute_uv=False)
     if len(mapped) > 2 and spread[1] > 0.05 * spread[0]:
         shift: Move = RBFInterpolator(mapped, shifts, kernel="thin_plate_spline")

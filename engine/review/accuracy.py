@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import ResultError
+from ..language import tr
 from ..result.file import editing
 from ..result.schema import SAMPLE
 from ..result.table import Row
@@ -35,12 +36,24 @@ class Estimate:
 
     def __str__(self) -> str:
         if self.precision is None:
-            return f"{self.judged} of the {self.drawn} sampled detections are judged; that is too few for an estimate."
-        unsure = f", leaving out {self.unsure} marked unsure" if self.unsure else ""
-        return (
-            f"Precision {self.precision:.0%} (95% interval {self.low:.0%} to {self.high:.0%}) among the "
-            f"{self.population:,} detections of confidence {OPERATING_CONFIDENCE} or more, from {self.judged} "
-            f"judged in a random sample of {self.drawn}{unsure}."
+            return tr(
+                "{judged} of the {drawn} sampled detections are judged; that is too few for an estimate.",
+                judged=self.judged,
+                drawn=self.drawn,
+            )
+        unsure = tr(", leaving out {unsure} marked unsure", unsure=self.unsure) if self.unsure else ""
+        return tr(
+            "Precision {precision:.0%} (95% interval {low:.0%} to {high:.0%}) among the {population:,} "
+            "detections of confidence {operating_confidence} or more, from {judged} judged in a random "
+            "sample of {drawn}{unsure}.",
+            precision=self.precision,
+            low=self.low,
+            high=self.high,
+            population=self.population,
+            operating_confidence=OPERATING_CONFIDENCE,
+            judged=self.judged,
+            drawn=self.drawn,
+            unsure=unsure,
         )
 
 
@@ -51,7 +64,13 @@ def draw_sample(path: Path, layer: str, size: int = SAMPLE_SIZE, seed: int | Non
         rows = result.table(layer).rows(["uuid", "confidence", "superseded"], origin="model")
         rows = [row for row in rows if not row["superseded"] and (row["confidence"] or 0) >= OPERATING_CONFIDENCE]
         if not rows:
-            raise ResultError(f"{layer} has no detection of confidence {OPERATING_CONFIDENCE} or more to sample.")
+            raise ResultError(
+                tr(
+                    "{layer} has no detection of confidence {operating_confidence} or more to sample.",
+                    layer=layer,
+                    operating_confidence=OPERATING_CONFIDENCE,
+                )
+            )
         strata = np.digitize([row["confidence"] for row in rows], _STRATA_FROM)
         drawn = []
         for stratum in np.unique(strata):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import RasterError
+from ..language import tr
 from ..relief.views import EXAGGERATION
 from ..result.runs import is_on_photos, open_source, source_name
 from ..result.table import Row
@@ -34,6 +35,6 @@ def backdrops(run: Row) -> list[Backdrop]:
         raster = part.raster
         units_per_metre = math.hypot(*raster.transform[2::3]) / float(part.pixel_m[1])
         z_factor = part.height_scale[0] * EXAGGERATION * units_per_metre if part.height_scale else None
-        name = f"Relief of {source_name(run)}" if z_factor else source_name(run)
+        name = tr("Relief of {source_name}", source_name=source_name(run)) if z_factor else source_name(run)
         shown.append(Backdrop(raster.uri, name, raster.space.wkt, z_factor))
     return shown

@@ -11,6 +11,7 @@ import shapely
 
 from ..errors import ResultError
 from ..geo import Space
+from ..language import tr
 from ..result.features import centres, geometries, located
 from ..result.file import reading
 from ..result.runs import sources
@@ -32,7 +33,7 @@ class Catalogue:
         with reading(path) as result:
             self.feature_layers = [table.name for table in result.feature_tables()]
             if not self.feature_layers:
-                raise ResultError(f"{path.name} holds no finished run; detect into it first.")
+                raise ResultError(tr("{name} holds no finished run; detect into it first.", name=path.name))
             others = (*(f"{name}_photos" for name in result.detectors()), MISSED.name, COVERAGE.name)
             self.map_layers = [name for name in (*self.feature_layers, *others) if result.has(name)]
             self.layer = layer or self.feature_layers[0]

@@ -11,6 +11,7 @@ import shapely
 from ..csv_table import NUMBER, compact, coordinate, is_blank, read_table
 from ..errors import VectorError
 from ..geo import Space, wgs84
+from ..language import tr
 from ..vectors import Shapes
 
 _DEGREE_COLUMNS = ({"lon", "long", "lng", "longitude"}, {"lat", "latitude"})
@@ -22,10 +23,12 @@ def read_coordinate_table(path: Path, grid: Space) -> Shapes:
     """Longitude and latitude columns are WGS 84; x and y, or easting and northing, are in `grid`."""
     table = read_table(path, _coordinate_columns)
     if table is None or (found := _coordinate_columns(table.header)) is None:
-        raise VectorError(f"{path.name} has no coordinate columns; name them longitude and latitude, or x and y.")
+        raise VectorError(
+            tr("{name} has no coordinate columns; name them longitude and latitude, or x and y.", name=path.name)
+        )
     columns, in_degrees = found
     if max(map(len, columns)) > 1:
-        raise VectorError(f"{path.name} has more than one pair of coordinate columns; keep one.")
+        raise VectorError(tr("{name} has more than one pair of coordinate columns; keep one.", name=path.name))
     space = wgs84() if in_degrees else grid
     srs = space.srs()
     angular = srs is not None and bool(srs.IsGeographic())
@@ -35,7 +38,7 @@ def read_coordinate_table(path: Path, grid: Space) -> Shapes:
         if any(map(is_blank, pair)):
             if sum(map(bool, cells)) == 1 and not any(pair):
                 continue  # a footnote or a heading
-            raise VectorError(f"{where} has no position; fill it in or remove the row.")
+            raise VectorError(tr("{where} has no position; fill it in or remove the row.", where=where))
         xy.append(
             [_degrees(cell, axis, where) if angular else coordinate(cell, where) for axis, cell in enumerate(pair)]
         )
@@ -62,4 +65,11 @@ def _degrees(cell: str, axis: int, where: str) -> float:
         if signs in ("", "+", "-", *("EW", "NS")[axis]) and max(minutes, seconds) < 60 and value <= (180, 90)[axis]:
             return -value if signs in ("-", "W", "S") else value
     kind = ("longitude", "latitude")[axis]
-    raise VectorError(f"{where}: '{cell}' is not a {kind}; write decimal degrees such as 36.1912.")
+    raise VectorError(
+        tr(
+            "{where}: '{cell}' is not a {kind}; write decimal degrees such as 36.1912.",
+            where=where,
+            cell=cell,
+            kind=kind,
+        )
+    )

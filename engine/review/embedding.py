@@ -11,6 +11,7 @@ import numpy as np
 from ..detector import Detector
 from ..errors import CancelledError, RasterError
 from ..grid import Window
+from ..language import tr
 from ..onnx_file import outputs_of
 from ..photos import read_photo
 from ..result.features import centres, geometries
@@ -68,7 +69,7 @@ def embed(
 
     rows = dict(each_finished(work, range(len(pictures)), workers, report, is_cancelled, session.stop))
     if len(rows) < len(pictures):
-        raise CancelledError("Cancelled; no confidence was changed.")
+        raise CancelledError(tr("Cancelled; no confidence was changed."))
     return np.array([rows[index] for index in range(len(pictures))])
 
 
@@ -84,6 +85,8 @@ def _middle(path: str, detector: Detector) -> Array:
     try:
         pixels, size = read_photo(Path(path), detector.window_px, detector.reads == "rgb").pixels, detector.window_px
     except RasterError as error:
-        raise RasterError(f"A photo cannot be read: {error}; detect on its new folder into this result.") from error
+        raise RasterError(
+            tr("A photo cannot be read: {error}; detect on its new folder into this result.", error=error)
+        ) from error
     top, left = ((side - size) // 2 for side in pixels.shape[-2:])
     return pixels[..., top : top + size, left : left + size]

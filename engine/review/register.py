@@ -11,6 +11,7 @@ import shapely
 
 from ..errors import VectorError
 from ..geo import Space
+from ..language import tr
 from ..result.features import STANDING, centres, geometries, located, stands
 from ..result.file import editing, reading
 from ..result.runs import searched_ground
@@ -32,9 +33,12 @@ class Agreement:
     outside: int
 
     def __str__(self) -> str:
-        return (
-            f"Known: {self.known:,}. New: {self.new:,}. Missed on searched ground: "
-            f"{counted(len(self.missed), 'known site')}. Outside it: {self.outside:,}."
+        return tr(
+            "Known: {known:,}. New: {new:,}. Missed on searched ground: {count}. Outside it: {outside:,}.",
+            known=self.known,
+            new=self.new,
+            count=counted(len(self.missed), "known site"),
+            outside=self.outside,
         )
 
 
@@ -52,7 +56,9 @@ def compare_with_register(path: Path, register: Shapes, radius_m: float = MATCH_
     with editing(path) as result:
         ground = shapely.union_all([searched_ground(result, detector) for detector in result.detectors()])
         if ground.is_empty:
-            raise VectorError(f"Nothing in {path.name} has a position to compare; detect on imagery that has one.")
+            raise VectorError(
+                tr("Nothing in {name} has a position to compare; detect on imagery that has one.", name=path.name)
+            )
         metric = result.space.metric_near(shapely.get_coordinates(ground))
         ground_m = result.space.shapes_to(metric, ground)
         # A national register reaches far beyond where this metric space holds.
@@ -61,8 +67,12 @@ def compare_with_register(path: Path, register: Shapes, radius_m: float = MATCH_
         near = shapely.intersects(frame, register.geometries)
         if not near.any():
             raise VectorError(
-                f"No site in {register.name} is within {_NEAR_M // 1000} km of the searched ground; "
-                "check its CRS and the order of its coordinates."
+                tr(
+                    "No site in {name} is within {near_m} km of the searched ground; check its CRS and the order "
+                    "of its coordinates.",
+                    name=register.name,
+                    near_m=_NEAR_M // 1000,
+                )
             )
         names, sites_m = names[near], own.shapes_to(metric, register.geometries[near])
         tree, found, known, new = shapely.STRtree(sites_m), np.zeros(len(sites_m), bool), 0, 0

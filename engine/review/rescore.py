@@ -9,6 +9,7 @@ import numpy as np
 
 from ..detector import Detector
 from ..errors import DetectorError, ResultError
+from ..language import tr
 from ..result.features import located
 from ..result.file import Result, editing, reading
 from ..result.schema import RUNS, split_name
@@ -48,7 +49,10 @@ def rescore(
     )
     gain = learner.gain()
     if not gain.is_real:
-        return f"{_told(gain, len(decided))} That is no clear gain, so nothing was changed; review more and try again."
+        return tr(
+            "{told} That is no clear gain, so nothing was changed; review more and try again.",
+            told=_told(gain, len(decided)),
+        )
     learnt = dict(zip((row["uuid"] for row in pending), learner.confidence()[len(decided) :].round(4), strict=True))
     with editing(path) as result:
         for table in result.feature_tables(split_name(layer)[0]):
@@ -70,26 +74,30 @@ def undo_rescore(path: Path, layer: str | None = None) -> str:
             rows = [row for row in rows if row[_ORIGINAL] is not None]
             table.update({"fid": row["fid"], "confidence": row[_ORIGINAL], _ORIGINAL: None} for row in rows)
             restored |= {row["uuid"] for row in rows}
-    return f"Restored the detector's own confidence to {counted(len(restored), 'feature')}."
+    return tr("Restored the detector's own confidence to {count}.", count=counted(len(restored), "feature"))
 
 
 def _busiest_layer(result: Result) -> str:
     tables = [table for table in result.feature_tables() if split_name(table.name)[1] in ("points", "polygons")]
     if not tables:
-        raise ResultError(f"{result.path.name} holds no finished run; detect into it first.")
+        raise ResultError(tr("{name} holds no finished run; detect into it first.", name=result.path.name))
     return max(tables, key=lambda table: len(table.rows(["uuid"], status=("accepted", "rejected")))).name
 
 
 def _features(result: Result, layer: str, detectors: Iterable[Detector]) -> tuple[Detector, list[Row], list[Row]]:
     name, kind = split_name(layer)
     if kind not in ("points", "polygons"):
-        raise ResultError("Lines and gaps follow from the points; choose the points or the polygons.")
+        raise ResultError(tr("Lines and gaps follow from the points; choose the points or the polygons."))
     rows, run = located(result.table(layer), origin="model", superseded=False), result.detectors()[name]
     detector = next((each for each in detectors if each.sha256 == run["detector_hash"]), None)
     if detector is None:
-        raise DetectorError(f"The detector {name} that made this result is not at hand; add its file, or detect again.")
+        raise DetectorError(
+            tr("The detector {name} that made this result is not at hand; add its file, or detect again.", name=name)
+        )
     if detector.foreign:
-        raise DetectorError(f"{name} was made elsewhere, and its inner features are unknown; train a detector instead.")
+        raise DetectorError(
+            tr("{name} was made elsewhere, and its inner features are unknown; train a detector instead.", name=name)
+        )
     runs = {row["run_id"] for row in result.rows(RUNS, detector=name)}
     rows = [row for row in rows if row["run_id"] in runs and row["confidence"] is not None]
     decided = [row for row in rows if row["status"] in ("accepted", "rejected") and decided_singly(row)]
@@ -100,12 +108,21 @@ def _features(result: Result, layer: str, detectors: Iterable[Detector]) -> tupl
     )
     if min(accepted, len(decided) - accepted) < FEWEST_OF_EACH:
         raise ResultError(
-            f"{accepted} have been accepted and {len(decided) - accepted} rejected one by one, and learning needs "
-            f"{FEWEST_OF_EACH} of each; review more, most uncertain first."
+            tr(
+                "{accepted} have been accepted and {count} rejected one by one, and learning needs "
+                "{fewest_of_each} of each; review more, most uncertain first.",
+                accepted=accepted,
+                count=len(decided) - accepted,
+                fewest_of_each=FEWEST_OF_EACH,
+            )
         )
     if not 0 < len(pending) <= MOST_PENDING:
         raise ResultError(
-            f"{len(pending):,} features are pending and 1 to {MOST_PENDING:,} can be rescored; train instead."
+            tr(
+                "{count:,} features are pending and 1 to {most_pending:,} can be rescored; train instead.",
+                count=len(pending),
+                most_pending=MOST_PENDING,
+            )
         )
     return detector, decided, pending
 
@@ -115,8 +132,14 @@ def _original(row: Row) -> float:
 
 
 def _told(gain: Gain, decisions: int) -> str:
-    return (
-        f"Cross-validated on {counted(decisions, 'decision')}: a real feature outranks a false one "
-        f"{gain.ordered_after:.0%} of the time (before: {gain.ordered_before:.0%}), and finding {KEPT_RECALL:.0%} of "
-        f"the real ones means meeting {gain.false_after} false (before: {gain.false_before})."
+    return tr(
+        "Cross-validated on {count}: a real feature outranks a false one {ordered_after:.0%} of the "
+        "time (before: {ordered_before:.0%}), and finding {kept_recall:.0%} of the real ones means "
+        "meeting {false_after} false (before: {false_before}).",
+        count=counted(decisions, "decision"),
+        ordered_after=gain.ordered_after,
+        ordered_before=gain.ordered_before,
+        kept_recall=KEPT_RECALL,
+        false_after=gain.false_after,
+        false_before=gain.false_before,
     )

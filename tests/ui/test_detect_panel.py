@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pytest
 import shapely
 from osgeo import gdal, gdal_array
 from qgis.core import (
@@ -118,19 +119,45 @@ def test_cancelling_and_unloading_in_mid_run(user, tmp_path, output):
     assert user.workspace.jobs.running == []
 
 
-def test_without_onnxruntime_the_dock_opens_and_says_so():
-    script = """
+@pytest.mark.parametrize("lacking", ["onnxruntime", "scipy"])
+def test_without_a_package_the_dock_offers_to_install_it(lacking):
+    script = f"""
 import sys
-sys.modules["onnxruntime"] = None
+sys.modules["{lacking}"] = None
+from qgis.PyQt.QtWidgets import QPushButton
 from qgis.testing import start_app
 from qgis.testing.mocked import get_iface
 start_app()
 import vestigia
 plugin = vestigia.classFactory(get_iface())
 plugin.initGui()
-assert "scipy" not in sys.modules, "loading the plugin must stay light"
+assert not sys.modules.get("scipy"), "loading the plugin must stay light"
 plugin.show_dock()
-print(plugin.dock.detect.status.text(), plugin.dock.detect.run_button.isEnabled(), flush=True)
+shown = (b for b in plugin.dock.findChildren(QPushButton) if b.isVisibleTo(plugin.dock) and b.isEnabled())
+print([button.text() for button in shown], flush=True)
 """
     done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True)
-    assert "needs the Python package onnxruntime" in done.stdout and "False" in done.stdout, done.stderr
+    assert "Install for the CPU (" in done.stdout and "Detect qanat shafts" not in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("detector", ["qanat", "relief", "beacon", "mining"])
+def test_each_sample_is_two_clicks_from_a_result(user, detector):
+    panel = user.tab("Detect")
+    panel.detector.setCurrentIndex(panel.detector.findData(detector))
+    user.click(panel.sample_button)
+    assert user.canvas.extent().contains(panel.source.layer().extent().center())
+    user.click(panel.run_button)
+    assert user.workspace.catalogue.detector == detector and user.workspace.catalogue.counts(0.5)["pending"] >= 3
+
+
+def test_a_chosen_band_is_searched(user, scene, sample, tmp_path, output):
+    with gdal.Translate(tmp_path / "four.tif", scene, options="-b 1 -b 1 -b 1 -b 1 -co PHOTOMETRIC=MINISBLACK") as copy:
+        for number in (1, 2, 3):
+            copy.GetRasterBand(number).Fill(90)
+    panel = user.tab("Detect")
+    panel.source.raster.setLayer(user.add_raster(tmp_path / "four.tif"))
+    assert panel.source.bands.isVisible()
+    panel.source.bands.setCurrentIndex(panel.source.bands.findData("4"))
+    panel.output.setFilePath(str(output))
+    user.click(panel.run_button)
+    assert_same_places(found(output), sample.shafts, 3)

@@ -17,6 +17,7 @@ from qgis.core import (
 )
 
 from ...engine.errors import VestigiaError
+from ...engine.language import tr
 from ...engine.values import HEIGHT_UNITS
 
 Parameters = dict[str, Any]
@@ -30,17 +31,19 @@ def number(name: str, title: str, default: float | None, most: float) -> QgsProc
 
 
 def height_unit() -> QgsProcessingParameterEnum:
-    return QgsProcessingParameterEnum("HEIGHT_UNIT", "Height unit", ["As the file says", *HEIGHT_UNITS], defaultValue=0)
+    return QgsProcessingParameterEnum(
+        "HEIGHT_UNIT", tr("Height unit"), [tr("As the file says"), *HEIGHT_UNITS], defaultValue=0
+    )
 
 
 def sight_terrain() -> QgsProcessingParameterRasterLayer:
-    return QgsProcessingParameterRasterLayer("TERRAIN", "Terrain, for lines of sight between towers", optional=True)
+    return QgsProcessingParameterRasterLayer("TERRAIN", tr("Terrain, for lines of sight between towers"), optional=True)
 
 
 class Algorithm(QgsProcessingAlgorithm):
     """`plan` reads the parameters on the main thread, and returns the work for the background."""
 
-    title = ""
+    title = about = ""
 
     def inputs(self) -> list[Any]:
         raise NotImplementedError
@@ -70,7 +73,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return self.title
 
     def shortHelpString(self) -> str:
-        return self.__doc__ or ""
+        return self.about
 
     def createInstance(self) -> Algorithm:
         return type(self)()
@@ -95,4 +98,6 @@ def _plainly(work: Callable[[], Any]) -> Any:
     except VestigiaError as error:
         raise QgsProcessingException(str(error)) from None
     except ModuleNotFoundError as error:
-        raise QgsProcessingException(f"QGIS lacks the package {error.name}; run Install the runtime first.") from None
+        raise QgsProcessingException(
+            tr("QGIS lacks the package {name}; run Install the runtime first.", name=error.name)
+        ) from None

@@ -23,6 +23,7 @@ from qgis.core import (
 
 from ...engine.detector import Detector, load_detector
 from ...engine.errors import VestigiaError
+from ...engine.language import tr
 from ...engine.values import (
     DEVICES,
     GIVES,
@@ -39,10 +40,14 @@ class _OnRasters(Algorithm):
         folder = QgsProcessingParameterFile.Behavior.Folder
         return [
             QgsProcessingParameterRasterLayer("INPUT", title, optional=True),
-            QgsProcessingParameterBand("BANDS", "One band, or three as red, green and blue", None, "INPUT", True, True),
-            QgsProcessingParameterFile("FOLDER", "Or a folder of tiles" + " or photos" * photos, folder, optional=True),
-            QgsProcessingParameterCrs("CRS", "CRS, for tiles that lack one", optional=True),
-            number("PIXEL_SIZE", "Pixel size in metres, for a scan that is not georeferenced", None, 1000),
+            QgsProcessingParameterBand(
+                "BANDS", tr("One band, or three as red, green and blue"), None, "INPUT", True, True
+            ),
+            QgsProcessingParameterFile(
+                "FOLDER", tr("Or a folder of tiles") + tr(" or photos") * photos, folder, optional=True
+            ),
+            QgsProcessingParameterCrs("CRS", tr("CRS, for tiles that lack one"), optional=True),
+            number("PIXEL_SIZE", tr("Pixel size in metres, for a scan that is not georeferenced"), None, 1000),
             *([height_unit()] if heights else []),
         ]
 
@@ -65,15 +70,14 @@ class _OnRasters(Algorithm):
 
 
 class Relief(_OnRasters):
-    """Writes a view of a terrain model as a cloud-optimised GeoTIFF, on the terrain's own pixels."""
-
-    title = "Make a relief view"
+    about = tr("Writes a view of a terrain model as a cloud-optimised GeoTIFF, on the terrain's own pixels.")
+    title = tr("Make a relief view")
 
     def inputs(self) -> list[Any]:
         return [
-            *self.source_inputs("Terrain", heights=True),
-            QgsProcessingParameterEnum("VIEW", "View", list(RELIEF_VIEWS.values()), defaultValue=0),
-            QgsProcessingParameterRasterDestination("OUTPUT", "Relief view"),
+            *self.source_inputs(tr("Terrain"), heights=True),
+            QgsProcessingParameterEnum("VIEW", tr("View"), list(RELIEF_VIEWS.values()), defaultValue=0),
+            QgsProcessingParameterRasterDestination("OUTPUT", tr("Relief view")),
         ]
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
@@ -82,7 +86,7 @@ class Relief(_OnRasters):
 
         reading = self.source(parameters, context)
         if "service" in reading:
-            raise VestigiaError("A relief view needs a file; save the part you need with Export > Save As.")
+            raise VestigiaError(tr("A relief view needs a file; save the part you need with Export > Save As."))
         view = list(RELIEF_VIEWS)[self.parameterAsEnum(parameters, "VIEW", context)]
         output = self.parameterAsOutputLayer(parameters, "OUTPUT", context)
 
@@ -97,12 +101,12 @@ class Relief(_OnRasters):
 
 
 class Detect(_OnRasters):
-    """Searches a raster and writes what it finds to a GeoPackage. An existing result is added to."""
+    about = tr("Searches a raster and writes what it finds to a GeoPackage. An existing result is added to.")
 
     def __init__(self, detector: Detector | None = None) -> None:
         super().__init__()
         self._detector = detector
-        self.title = detector.action if detector else "Detect with a detector file"
+        self.title = detector.action if detector else tr("Detect with a detector file")
 
     def name(self) -> str:
         return f"detect_{self._detector.name}" if self._detector else "detect"
@@ -115,25 +119,26 @@ class Detect(_OnRasters):
         detector = self._detector
         gives = GIVES if detector is None else (detector.gives,)
         has_routes = detector is None or detector.has_routes
+        has_heights = detector is None or has_routes or detector.reads == "elevation"
         by_kind = {
-            "points": [QgsProcessingParameterBoolean("OUTLINES", "Also write outlines", False)],
+            "points": [QgsProcessingParameterBoolean("OUTLINES", tr("Also write outlines"), False)],
             "regions": [
-                QgsProcessingParameterBoolean("ALL_CLASSES", "Also roads, paths, farmland, water and dunes", False),
-                QgsProcessingParameterRasterDestination("PROBABILITIES", "Probabilities", None, True, False),
+                QgsProcessingParameterBoolean("ALL_CLASSES", tr("Also roads, paths, farmland, water and dunes"), False),
+                QgsProcessingParameterRasterDestination("PROBABILITIES", tr("Probabilities"), None, True, False),
             ],
         }
         extras = [item for kind in gives for item in by_kind.get(kind, [])] + [sight_terrain()] * has_routes
-        title = detector.input_name.capitalize() if detector else "Raster"
+        title = detector.input_name.capitalize() if detector else tr("Raster")
         return [
-            *self.source_inputs(title, has_routes or title == "Terrain", "tiles" in gives),
-            *([] if self._detector else [QgsProcessingParameterFile("DETECTOR", "Detector", extension="onnx")]),
-            QgsProcessingParameterFeatureSource("AREA", "Survey area", polygons, optional=True),
-            number("MIN_CONFIDENCE", "Lowest confidence to store", STORED_CONFIDENCE, 1),
-            QgsProcessingParameterBoolean("THOROUGH", "Thorough (flips and rotations)", False),
+            *self.source_inputs(title, has_heights, "tiles" in gives),
+            *([] if self._detector else [QgsProcessingParameterFile("DETECTOR", tr("Detector"), extension="onnx")]),
+            QgsProcessingParameterFeatureSource("AREA", tr("Survey area"), polygons, optional=True),
+            number("MIN_CONFIDENCE", tr("Lowest confidence to store"), STORED_CONFIDENCE, 1),
+            QgsProcessingParameterBoolean("THOROUGH", tr("Thorough (flips and rotations)"), False),
             *extras,
-            QgsProcessingParameterEnum("DEVICE", "Device", list(DEVICES), defaultValue=0),
-            QgsProcessingParameterBoolean("LARGE", "Allow a very large run", False),
-            QgsProcessingParameterFileDestination("OUTPUT", "Result", "GeoPackage (*.gpkg)"),
+            QgsProcessingParameterEnum("DEVICE", tr("Device"), list(DEVICES), defaultValue=0),
+            QgsProcessingParameterBoolean("LARGE", tr("Allow a very large run"), False),
+            QgsProcessingParameterFileDestination("OUTPUT", tr("Result"), tr("GeoPackage (*.gpkg)")),
             *(
                 QgsProcessingOutputVectorLayer(name, name.capitalize())
                 for name in _LAYERS

@@ -15,6 +15,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
+from ...engine.language import tr
 from ...engine.values import (
     EXPORTED_STATUSES,
     OPERATING_CONFIDENCE,
@@ -23,20 +24,19 @@ from .algorithm import Algorithm, Parameters, Work, height_unit, number, sight_t
 
 
 def _result() -> QgsProcessingParameterFile:
-    return QgsProcessingParameterFile("INPUT", "Result", extension="gpkg")
+    return QgsProcessingParameterFile("INPUT", tr("Result"), extension="gpkg")
 
 
 def _public() -> QgsProcessingParameterBoolean:
-    return QgsProcessingParameterBoolean("PUBLIC", "For publication (coarse positions only)", False)
+    return QgsProcessingParameterBoolean("PUBLIC", tr("For publication (coarse positions only)"), False)
 
 
 class Relink(Algorithm):
-    """Rebuilds a result's lines from its shafts or towers. Decisions and lines drawn by hand are kept."""
-
-    title = "Relink"
+    about = tr("Rebuilds a result's lines from its shafts or towers. Decisions and lines drawn by hand are kept.")
+    title = tr("Relink")
 
     def inputs(self) -> list[Any]:
-        return [_result(), sight_terrain(), height_unit(), QgsProcessingOutputFile("OUTPUT", "Result")]
+        return [_result(), sight_terrain(), height_unit(), QgsProcessingOutputFile("OUTPUT", tr("Result"))]
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
         from ...engine.result.lines import relink_file
@@ -52,20 +52,19 @@ class Relink(Algorithm):
 
 
 class Export(Algorithm):
-    """Writes a GeoPackage for QField, or GPX, KML or CSV. Rejected features are never exported."""
-
-    title = "Export for fieldwork"
+    about = tr("Writes a GeoPackage for QField, or GPX, KML or CSV. Rejected features are never exported.")
+    title = tr("Export for fieldwork")
 
     def inputs(self) -> list[Any]:
-        formats = "GeoPackage (*.gpkg);;GPX (*.gpx);;KML (*.kml);;CSV (*.csv)"
+        formats = tr("GeoPackage (*.gpkg);;GPX (*.gpx);;KML (*.kml);;CSV (*.csv)")
         every_status = list(range(len(EXPORTED_STATUSES)))
         return [
             _result(),
-            QgsProcessingParameterEnum("STATUSES", "Statuses", list(EXPORTED_STATUSES), True, every_status),
-            number("MIN_CONFIDENCE", "Lowest confidence of pending features", OPERATING_CONFIDENCE, 1),
-            QgsProcessingParameterRasterLayer("BASEMAP", "Basemap", optional=True),
+            QgsProcessingParameterEnum("STATUSES", tr("Statuses"), list(EXPORTED_STATUSES), True, every_status),
+            number("MIN_CONFIDENCE", tr("Lowest confidence of pending features"), OPERATING_CONFIDENCE, 1),
+            QgsProcessingParameterRasterLayer("BASEMAP", tr("Basemap"), optional=True),
             _public(),
-            QgsProcessingParameterFileDestination("OUTPUT", "Export", formats),
+            QgsProcessingParameterFileDestination("OUTPUT", tr("Export"), formats),
         ]
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
@@ -90,12 +89,15 @@ class Export(Algorithm):
 
 
 class Report(Algorithm):
-    """Writes one HTML page with a map, counts, accuracy and methods."""
-
-    title = "Write a report"
+    about = tr("Writes one HTML page with a map, counts, accuracy and methods.")
+    title = tr("Write a report")
 
     def inputs(self) -> list[Any]:
-        return [_result(), _public(), QgsProcessingParameterFileDestination("OUTPUT", "Report", "HTML (*.html)")]
+        return [
+            _result(),
+            _public(),
+            QgsProcessingParameterFileDestination("OUTPUT", tr("Report"), tr("HTML (*.html)")),
+        ]
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
         from ...engine.report.page import write_report

@@ -9,20 +9,20 @@ from qgis.core import QgsProcessingContext, QgsProcessingParameterBoolean, QgsPr
 
 from ...engine.bundles import activate, driver_cuda, runtime_bundle
 from ...engine.errors import InstallError
+from ...engine.language import tr
 from ..packages import packages_home, proxy_variables
 from .algorithm import Algorithm, Parameters, Work
 
 
 class Install(Algorithm):
-    """Installs onnxruntime into a folder of Vestigia's own. QGIS's packages stay as they are."""
-
-    title = "Install the runtime"
+    about = tr("Installs onnxruntime into a folder of Vestigia's own. QGIS's packages stay as they are.")
+    title = tr("Install the runtime")
 
     def inputs(self) -> list[Any]:
         folder = QgsProcessingParameterFile.Behavior.Folder
         return [
-            QgsProcessingParameterBoolean("GPU", "For an NVIDIA GPU", False),
-            QgsProcessingParameterFile("WHEELS", "From a folder of wheels", folder, optional=True),
+            QgsProcessingParameterBoolean("GPU", tr("For an NVIDIA GPU"), False),
+            QgsProcessingParameterFile("WHEELS", tr("From a folder of wheels"), folder, optional=True),
         ]
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
@@ -33,7 +33,9 @@ class Install(Algorithm):
             self.parameterAsFile(parameters, "WHEELS", context),
         )
         if for_gpu and not driver_cuda():
-            raise InstallError("No NVIDIA driver for CUDA 12 or later was found; update it, or install for the CPU.")
+            raise InstallError(
+                tr("No NVIDIA driver for CUDA 12 or later was found; update it, or install for the CPU.")
+            )
         home, proxy = packages_home(), proxy_variables()
         bundle = runtime_bundle(home, driver_cuda() if for_gpu else None)
 
