@@ -10,6 +10,10 @@ from ..engine.resources import version
 from . import demo, detect, evaluate, fieldwork, results, train, upkeep
 from .arguments import Parser
 
+_NO_GDAL = (
+    "This command needs GDAL's Python bindings; use the Python of QGIS, or run conda install -c conda-forge gdal."
+)
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="vestigia", description="Find archaeological features in imagery.")
@@ -24,8 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(error, file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
-        cure = "use the Python of QGIS, or install gdal from conda-forge" if error.name == "osgeo" else "install it"
-        print(f"This command needs the Python package {error.name}; {cure}.", file=sys.stderr)
+        print(
+            _NO_GDAL if error.name == "osgeo" else f"This command needs the Python package {error.name}; install it.",
+            file=sys.stderr,
+        )
         return 1
     except KeyboardInterrupt:
         print("Cancelled; no existing file was damaged.", file=sys.stderr)

@@ -23,6 +23,7 @@ EXPORTED_STATUSES = ("accepted", "unsure", "pending")
 BANK, PLOT, MOUND = "field_bank", "field_plot", "burial_mound"
 BACKGROUNDS = ("none", "background", "empty", "nothing", "negative", "other")
 SAME_BOX_IOU = 0.3
+MOST_CLASSES = 50
 MATCH_RADIUS_M = 25.0
 READS = ("grey", "rgb", "elevation")
 GIVES = ("points", "regions", "boxes", "tiles")

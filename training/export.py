@@ -82,6 +82,8 @@ def check_against_torch(network: Network, detector: Detector) -> None:
     image[..., :third], image[..., -third:] = np.nan, 0  # wide enough to leave no contrast to measure
     with torch.no_grad():
         expected = _Decodable(network).eval()(torch.from_numpy(prepare(image, detector))[None])[0].numpy()
-    slack = 1e-2 if detector.gives == "boxes" else 1e-4  # a box's corner may be any small number of pixels
-    if not np.allclose(Session(detector, "cpu").run(image), expected, rtol=_TOLERANCE, atol=slack):
+    slack = np.full_like(expected, 2e-5)
+    if detector.gives == "boxes":
+        slack[:4] = 1e-2  # a corner may be any small number of pixels
+    if not (np.abs(Session(detector, "cpu").run(image) - expected) <= slack + _TOLERANCE * np.abs(expected)).all():
         raise TrainingError(f"{detector.path} does not give what torch gives; do not use it.")

@@ -42,7 +42,7 @@ from .widgets import (
 from .workspace import Workspace
 
 _AREAS = {"layer": tr("Whole layer"), "extent": tr("Visible extent"), "polygons": tr("Inside polygons")}
-_DEVICES = {"auto": tr("GPU if there is one"), "cpu": "CPU", "cuda": "GPU (CUDA)"}
+_DEVICES = {"auto": tr("GPU if there is one"), "cpu": tr("CPU"), "cuda": tr("GPU (CUDA)")}
 
 
 class DetectPanel(QWidget):

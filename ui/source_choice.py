@@ -36,7 +36,7 @@ class SourceChoice(QObject):
             (tr("Imagery"), self.raster),
             (tr("Bands"), self.bands),
             (tr("Folder"), self.folder),
-            ("CRS", self.crs),
+            (tr("CRS"), self.crs),
             ("", self.from_folder),
             (tr("Pixel size"), self.pixel_size),
         )

@@ -13,12 +13,11 @@ from ..errors import VectorError, reason
 from ..geo import strict_gdal
 from ..language import tr
 from ..raster import open_dataset, visible_bands
-from ..values import Array, class_name
+from ..values import MOST_CLASSES, Array, class_name
 from .labelled import Labelled
 from .marks import REAL, UNSURE, Marks
 from .pictures import size_of
 
-_MOST_CLASSES = 32
 _UNKNOWN = 255  # beside other classes, by Pascal VOC's custom
 
 
@@ -72,12 +71,12 @@ def _values(mask: Path, picture: Path) -> Array:
 
 
 def _traced(values: Array, mask: Path) -> tuple[Array, list[int]]:
-    if len(np.unique(values)) > _MOST_CLASSES:
+    if np.count_nonzero(np.unique(values) > 0) > MOST_CLASSES:
         raise VectorError(
             tr(
                 "The mask {name} has over {most_classes} values; save it without smoothing.",
                 name=mask.name,
-                most_classes=_MOST_CLASSES,
+                most_classes=MOST_CLASSES,
             )
         )
     raster, wanted = gdal_array.OpenArray(values), gdal_array.OpenArray((values != 0).astype(np.uint8))

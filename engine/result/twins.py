@@ -16,7 +16,7 @@ _SHARED = (*DECISION, "note", "survives", *VISIT)
 
 def twin_of(row: Row) -> Row:
     """The values with which the other half of a feature starts."""
-    return {name: row[name] for name in FEATURE if name in row}
+    return {name: row[name] for name in FEATURE}
 
 
 def share_values(result: Result, uuids: Collection[str] | None = None) -> None:

@@ -10,8 +10,9 @@ import pytest
 
 from vestigia.engine.resources import ROOT
 
-# Gone from Qt 6, or from QGIS 4's shim.
+# Gone from Qt 6.
 REMOVED = {"exec_", "print_", "toTime_t", "setMargin", "byteCount", "qApp", "QRegExp"}
+MOVED = ("QAction", "QShortcut")  # to QtGui; qgis.PyQt offers them in their old place too
 RESOLVE = """
 import functools, importlib, sys
 for line in sys.stdin:
@@ -64,6 +65,7 @@ def test_nothing_ties_it_to_qt5():
 @pytest.mark.skipif("VESTIGIA_QT6" not in os.environ, reason="set VESTIGIA_QT6 to a folder with PyQt6")
 def test_every_qt_name_is_in_pyqt6():
     found = {(module.rpartition(".")[2], *names) for module, *names in chains(sources()) if "PyQt" in module}
+    found = {("QtGui", *chain[1:]) if chain[1] in MOVED else chain for chain in found}
     lines = "\n".join(map(" ".join, [*found, ("QtCore", "Qt", "AlignLeft")]))
     environment = os.environ | {"PYTHONPATH": os.environ["VESTIGIA_QT6"]}
     done = subprocess.run([sys.executable, "-c", RESOLVE], input=lines, env=environment, capture_output=True, text=True)

@@ -64,7 +64,9 @@ class Fcos(Network):
         width, finest, coarsest = widths[1], min(self.ranges), max(self.ranges)
         self.last_level = max(level for level, (least_px, _) in self.ranges.items() if least_px < largest_px)
         self.alignment_px = 2**coarsest
-        reach_px = CONTRAST_REACH_PX + _BACKBONE_REACH_PX + 2 * 2**coarsest + deformable * _FURTHEST_OFFSET * (8 + 16)
+        # The pyramid's levels up to P4 see no further than the backbone does.
+        pyramid_px = 2 * 2**coarsest * (self.last_level > 4)
+        reach_px = CONTRAST_REACH_PX + _BACKBONE_REACH_PX + pyramid_px + deformable * _FURTHEST_OFFSET * (8 + 16)
         self.halo_px = math.ceil(reach_px / self.alignment_px) * self.alignment_px
         self.stem = stem(self.prepare, widths[0])
         stages = downs(widths)

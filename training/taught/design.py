@@ -21,11 +21,10 @@ from ...engine.labels.sheets import Opened
 from ...engine.mosaic import expanded
 from ...engine.raster import has_colour, open_raster
 from ...engine.relief.heights import is_heights
-from ...engine.values import BACKGROUNDS, MOUND, plural, spoken
+from ...engine.values import BACKGROUNDS, MOST_CLASSES, MOUND, plural, spoken
 
 # The grid is made no finer than gives a usual feature this many pixels across.
 _MOST_PX = {"points": 16, "boxes": 28, "regions": 12, "tiles": 64}
-_MOST_CLASSES = 50
 
 
 @strict_gdal()
@@ -42,9 +41,9 @@ def what_is_read(items: Sequence[Labelled], height_unit_m: float | None) -> str:
 def classes_in(items: Sequence[Labelled], gives: str, unnamed: str) -> tuple[list[str], str]:
     """The classes, and for tiles the name of the background. Windows cut from a raster always have one."""
     names = sorted({name for item in items for name in item.marks.real.classes}, key=lambda name: (name != MOUND, name))
-    if len(names) > _MOST_CLASSES:
+    if len(names) > MOST_CLASSES:
         raise TrainingError(
-            f"The labels have {len(names)} classes and the limit is {_MOST_CLASSES}; check the class field."
+            f"The labels have {len(names)} classes and the limit is {MOST_CLASSES}; check the class field."
         )
     if "" in names and len(names) > 2:
         raise TrainingError("Some labels have no class; give each one.")

@@ -32,7 +32,7 @@ from ...engine.values import (
 )
 from .algorithm import Algorithm, Parameters, Work, height_unit, number, sight_terrain
 
-_LAYERS = ("POINTS", "LINES", "POLYGONS", "GAPS")
+_LAYERS = {"POINTS": tr("Points"), "LINES": tr("Lines"), "POLYGONS": tr("Polygons"), "GAPS": tr("Gaps")}
 
 
 class _OnRasters(Algorithm):
@@ -139,11 +139,7 @@ class Detect(_OnRasters):
             QgsProcessingParameterEnum("DEVICE", tr("Device"), list(DEVICES), defaultValue=0),
             QgsProcessingParameterBoolean("LARGE", tr("Allow a very large run"), False),
             QgsProcessingParameterFileDestination("OUTPUT", tr("Result"), tr("GeoPackage (*.gpkg)")),
-            *(
-                QgsProcessingOutputVectorLayer(name, name.capitalize())
-                for name in _LAYERS
-                if name != "GAPS" or has_routes
-            ),
+            *(QgsProcessingOutputVectorLayer(name, _LAYERS[name]) for name in _LAYERS if name != "GAPS" or has_routes),
         ]
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
