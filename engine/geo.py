@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,13 +25,19 @@ _SCALE_TOLERANCE = 0.005
 
 # PROJ may be set to fetch datum grids on demand, which would tell a server where the survey is.
 osr.SetPROJEnableNetwork(False)
+# GDAL 3.8 asks for a choice for the whole process, though `strict_gdal` makes one for each call.
+warnings.filterwarnings("ignore", r"Neither \w+.UseExceptions", FutureWarning)
 
 
 @contextmanager
 def strict_gdal() -> Iterator[None]:
     """GDAL raises in this thread, without changing how it behaves for other plugins."""
+    gdal.ErrorReset()  # GDAL 3.8 raises its last error again whenever this choice changes
     with gdal.ExceptionMgr(), ogr.ExceptionMgr(), osr.ExceptionMgr(), gdal.quiet_errors():
-        yield
+        try:
+            yield
+        finally:
+            gdal.ErrorReset()
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,9 @@ class Space:
         """From `EPSG:4326`, WKT or a PROJ string."""
         srs = osr.SpatialReference()
         try:
-            srs.SetFromUserInput(name, ["ALLOW_NETWORK_ACCESS=NO"])
+            if re.match(r"\s*(ESRI::)?\s*(https?:|/vsi)", name, re.IGNORECASE):  # GDAL would fetch it
+                raise RuntimeError
+            srs.SetFromUserInput(name)
         except RuntimeError as error:
             raise VectorError(tr("'{name}' is not a known CRS; give a code such as EPSG:4326.", name=name)) from error
         return cls.of(srs)

@@ -28,7 +28,7 @@ from .workers import worker_count
 # Regions and boxes that reach into the area are followed this far beyond it.
 REGION_REACH_M = 150
 
-_MEMORY_FOR_BLOCKS = 680e6  # of all workers together, in bytes
+_MEMORY_FOR_BLOCKS = 700e6  # of all workers together, in bytes
 _MOST_SOURCE_PX = 100e6  # in one block, so that very fine imagery still shows progress and is shared out
 
 

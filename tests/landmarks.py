@@ -23,7 +23,7 @@ def write_photo(path, works, centre, position=None, **tags):
     exif = Image.Exif()
     exif[ExifTags.Base.DateTime] = "2021:03:08 11:30:00"
     if position:
-        gps = exif.get_ifd(ExifTags.IFD.GPSInfo)
+        gps = exif[ExifTags.IFD.GPSInfo] = {}
         for name, value, sides in zip(("GPSLatitude", "GPSLongitude"), position, ("NS", "EW"), strict=True):
             gps[ExifTags.GPS[name]] = (int(abs(value)), int(abs(value) * 60 % 60), round(abs(value) * 3600 % 60, 4))
             gps[ExifTags.GPS[f"{name}Ref"]] = sides[int(value < 0)]

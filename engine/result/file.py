@@ -149,7 +149,10 @@ def _commits_of_others(result: Result) -> int:
 def creating(path: Path, space: Space, role: str) -> Iterator[Result]:
     """A new GeoPackage, which appears at `path` only when complete."""
     with written_whole(path) as draft, strict_gdal():
-        dataset = gdal.GetDriverByName("GPKG").Create(str(draft), 0, 0, 0, gdal.GDT_Unknown, ["VERSION=1.3"])
+        try:
+            dataset = gdal.GetDriverByName("GPKG").Create(str(draft), 0, 0, 0, gdal.GDT_Unknown, ["VERSION=1.3"])
+        except RuntimeError as error:  # its folder has just been made; GDAL 3.8 gives no reason
+            raise DiskFullError(path.name) from error
         try:
             dataset.StartTransaction()
             result = Result(dataset, draft, space)
@@ -157,8 +160,11 @@ def creating(path: Path, space: Space, role: str) -> Iterator[Result]:
             about = {"version": FORMAT_VERSION, "role": role, "metres_per_unit": space.metres_per_unit}
             result.ensure(FORMAT).insert([about])
             dataset.CommitTransaction()
-        finally:
-            dataset.Close()
+        except BaseException:
+            with suppress(RuntimeError):  # it would hide the cause
+                dataset.Close()
+            raise
+        dataset.Close()
 
 
 @contextmanager

@@ -70,5 +70,9 @@ def test_all_text_is_translatable(tmp_path):
     assert done.stdout, done.stderr
     texts = json.loads(done.stdout.splitlines()[-1])
     from_files = {text for detector in bundled_detectors() for text in (detector.title, detector.action)}
-    plain = {text for text in texts if "«" not in text and any(map(str.isalpha, text))} - from_files - {*HEIGHT_UNITS, *DEVICES}
+    plain = (
+        {text for text in texts if "«" not in text and any(map(str.isalpha, text))}
+        - from_files
+        - {*HEIGHT_UNITS, *DEVICES}
+    )
     assert len(texts) > 250 and plain == set()

@@ -14,6 +14,8 @@ from .parts import Network, downs, stem
 class Classifier(Network):
     """A logit for each class."""
 
+    body_bytes_per_px = 40  # it sees only a few windows at a time
+
     def __init__(self, prepare: Contrast, window_px: int) -> None:
         super().__init__(prepare)
         self.window_px = window_px

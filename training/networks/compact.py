@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...engine.values import CELL_PX
 from .contrast import local_contrast
 from .parts import Network, convolution, downs, stem
 
@@ -16,17 +15,13 @@ from .parts import Network, convolution, downs, stem
 class PlaneNetwork(Network):
     """For each cell of 2 x 2 px: a heat logit, the log of a diameter in pixels, and a logit for each class."""
 
-    def add_head(self, width: int, classes: int, cells: int = 1) -> None:
-        """Each of its locations speaks for `cells` cells."""
-        self.cells = cells
-        self.head = nn.Conv2d(width, (2 + classes) * cells, 1)
-        self.head.bias = nn.Parameter(torch.tensor([-4.0, 2.0] + [0.0] * classes).repeat_interleave(cells))
+    def add_head(self, width: int, classes: int) -> None:
+        self.head = nn.Conv2d(width, 2 + classes, 1)
+        self.head.bias = nn.Parameter(torch.tensor([-4.0, 2.0] + [0.0] * classes))
 
     @torch.no_grad()
     def favour(self, class_bias: Sequence[float]) -> None:
-        self.get_parameter("head.bias").view(-1, self.cells)[2 : 2 + len(class_bias)] += torch.tensor(class_bias)[
-            :, None
-        ]
+        self.get_parameter("head.bias")[2 : 2 + len(class_bias)] += torch.tensor(class_bias)
 
     def decodable(self, output: Tensor) -> Tensor:
         planes = [output[:, :1].sigmoid(), output[:, 1:2].clamp(0, 4).exp()]
@@ -47,20 +42,15 @@ class _Up(nn.Module):
 
 
 class Compact(PlaneNetwork):
-    """Its coarsest level has a stride of 16 px: with four `widths` its finest has one of 2, with three of 4."""
-
     alignment_px, halo_px = 16, 128
 
     def __init__(self, reads: str, classes: int, widths: Sequence[int]) -> None:
         super().__init__(local_contrast(reads))
-        if len(widths) not in (3, 4):
-            raise TypeError("it takes three or four widths")
-        stride = self.alignment_px >> len(widths) - 1
-        self.fold = stride // CELL_PX
-        self.stem = stem(self.prepare, widths[0], stride)
+        self.body_bytes_per_px = 20 + 5 * widths[0]
+        self.stem = stem(self.prepare, widths[0])
         self.downs = nn.ModuleList(downs(widths))
         self.ups = nn.ModuleList(_Up(coarse, fine) for coarse, fine in zip(widths[::-1], widths[-2::-1], strict=False))
-        self.add_head(widths[0], classes, self.fold**2)
+        self.add_head(widths[0], classes)
 
     def body(self, prepared: Tensor) -> Tensor:
         levels = [self.stem(prepared).relu_()]
@@ -69,4 +59,4 @@ class Compact(PlaneNetwork):
         features = levels.pop()
         for up in self.ups:
             features = up(features, levels.pop())
-        return functional.pixel_shuffle(self.head(features), self.fold) if self.fold > 1 else self.head(features)
+        return self.head(features)

@@ -68,6 +68,7 @@ class Fcos(Network):
         pyramid_px = 2 * 2**coarsest * (self.last_level > 4)
         reach_px = CONTRAST_REACH_PX + _BACKBONE_REACH_PX + pyramid_px + deformable * _FURTHEST_OFFSET * (8 + 16)
         self.halo_px = math.ceil(reach_px / self.alignment_px) * self.alignment_px
+        self.body_bytes_per_px = 4 * widths[0] + 150 * deformable
         self.stem = stem(self.prepare, widths[0])
         stages = downs(widths)
         if deformable:
@@ -88,8 +89,8 @@ class Fcos(Network):
         levels = [lateral(stage) for lateral, stage in zip(self.laterals, stages[-len(self.laterals) :], strict=True)]
         for index in reversed(range(len(levels) - 1)):
             levels[index] = levels[index] + functional.interpolate(levels[index + 1], scale_factor=2.0)
-        for extra in self.extras:
-            levels.append(extra(levels[-1].relu()))
+        for coarser in self.extras:
+            levels.append(coarser(levels[-1].relu()))
         outputs = []
         for level, blend, features in zip(self.ranges, self.blends, levels, strict=True):
             planes = self.head(self.tower(blend(features).relu_()).relu_()).float()

@@ -17,6 +17,7 @@ class Network(nn.Module):
     alignment_px: int
     halo_px: int  # no input further than this from a block changes its output
     window_px = 0  # the one size of input that a classifier takes
+    body_bytes_per_px = 800  # at its peak in onnxruntime
     head: nn.Module
 
     def __init__(self, prepare: Contrast) -> None:
@@ -25,7 +26,8 @@ class Network(nn.Module):
 
     @property
     def geometry(self) -> dict[str, int]:
-        return {name: getattr(self, name) for name in ("halo_px", "alignment_px", "window_px")}
+        sizes = {name: getattr(self, name) for name in ("halo_px", "alignment_px", "window_px")}
+        return sizes | {"bytes_per_px": self.body_bytes_per_px + 30 * (self.prepare.inputs - 1)}
 
     def forward(self, image: Tensor) -> Tensor:
         """What the loss sees."""
@@ -52,8 +54,8 @@ def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn
     )
 
 
-def stem(prepare: Contrast, width: int, stride: int = CELL_PX) -> nn.Sequential:
-    return convolution(prepare.outputs, width, stride + (4 if prepare.inputs == 1 else 2), stride)
+def stem(prepare: Contrast, width: int) -> nn.Sequential:
+    return convolution(prepare.outputs, width, 6 if prepare.inputs == 1 else 4, CELL_PX)
 
 
 class Down(nn.Module):
