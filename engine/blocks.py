@@ -43,13 +43,15 @@ class BlockJob:
         detector, resolution_m = self.detector, self.detector.resolution_m
         context, frame = self._context(window, session.is_on_gpu), shapely.box(*window.bounds(resolution_m))
         image, unread = self.source.read_around_damage(context, resolution_m)
-        shown = shows_ground(image[(..., *window.slices_in(context))], detector)
-        block = Block(window, ground_with_data(shown, window, resolution_m))
+        block = Block(window, shapely.Polygon())
+        if image is not None:
+            shown = shows_ground(image[(..., *window.slices_in(context))], detector)
+            block = Block(window, ground_with_data(shown, window, resolution_m))
         if unread := [(ground, why) for ground, why in unread if ground.intersects(frame)]:
             failed = shapely.union_all([ground for ground, _ in unread]).intersection(frame)
             block = replace(block, failed=failed, error=unread[0][1])
         # A classified window that is centred here may reach data in another block.
-        if block.searched.is_empty and detector.gives != "tiles":
+        if image is None or (block.searched.is_empty and detector.gives != "tiles"):
             return block
         inner = window
         if not (session.is_on_gpu or detector.foreign or detector.gives == "tiles" or self.wishes.probabilities):

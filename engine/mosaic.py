@@ -16,7 +16,7 @@ from .errors import RasterError
 from .files import files_under
 from .geo import strict_gdal
 from .language import tr
-from .raster import Raster, is_product_file, open_dataset, open_raster, virtual_xml
+from .raster import Raster, for_reading, is_product_file, open_dataset, open_raster, virtual_xml
 from .values import Array
 
 MOSAIC_OPENING = "<VRTDataset"
@@ -93,7 +93,8 @@ def join_tiles(
         raster = tiles[0]
         if len(tiles) > 1:
             uris = [tile.uri for tile in tiles]
-            mosaic = gdal.BuildVRT("", uris, strict=True, allowProjectionDifference=True, **_gap_options(raster))
+            with for_reading():
+                mosaic = gdal.BuildVRT("", uris, strict=True, allowProjectionDifference=True, **_gap_options(raster))
             name = tr("{name} or a tile beside it", name=raster.name)
             joined = open_raster(virtual_xml(mosaic), pixel_size_m, crs or raster.space.wkt, name)
             raster = replace(joined, bands=raster.bands)

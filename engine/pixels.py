@@ -11,7 +11,7 @@ from osgeo import gdal
 from .cancel import stop_if_cancelled
 from .errors import reason
 from .grid import Window
-from .raster import Raster, open_dataset, visible_bands
+from .raster import Raster, for_reading, open_dataset, visible_bands
 from .values import Array
 
 Damage = tuple[Window, str]
@@ -24,7 +24,6 @@ _PIXELS_AT_ONCE = 12_000_000
 _DAMAGE_CELL_PX = 256
 _STRIP_ROWS = 128
 _MOST_STRIP_BYTES = 300_000_000
-_OPTIONS = {"GTIFF_DIRECT_IO": "YES"}  # a window of an uncompressed file is read without the rest of its rows
 
 
 class PixelReader:
@@ -34,13 +33,13 @@ class PixelReader:
         self._raster, self._colour = raster, colour
         self._lock, self._thread = threading.Lock(), threading.local()
         self._strips: dict[int, _Stored] = {}
-        self._shared = dataset = self._open()
+        self._shared = dataset = open_dataset(self._raster.uri)
         bands = visible_bands(dataset, raster.bands)
         first = bands[0]
         self._numbers = [band.GetBand() for band in bands]
         flags = first.GetMaskFlags()
         self._has_mask = bool(flags & gdal.GMF_PER_DATASET)
-        self._voids = [band.GetNoDataValue() for band in bands] if flags == gdal.GMF_NODATA else []
+        self._voids = [_whole_if_so(band.GetNoDataValue()) for band in bands] if flags == gdal.GMF_NODATA else []
         self._tones = _tones(first.GetColorTable(), colour)
         is_direct = dataset.GetDriver().ShortName == "GTiff" and not dataset.GetMetadataItem(
             "COMPRESSION", "IMAGE_STRUCTURE"
@@ -48,8 +47,11 @@ class PixelReader:
         self._has_strips = first.GetBlockSize()[0] >= raster.width > 4096 and not is_direct
         self._row_bytes = raster.width * (len(bands) * gdal.GetDataTypeSize(first.DataType) // 8 + self._has_mask)
 
-    def read(self, window: Window, shrink: tuple[int, int]) -> tuple[Array, list[Damage]]:
-        """Float32 with NaN for no data, averaged over `shrink` (columns, rows); and the parts that cannot be read."""
+    def read(self, window: Window, shrink: tuple[int, int]) -> tuple[Array | None, list[Damage]]:
+        """Float32 with NaN for no data, or None if that is all; and the parts that cannot be read.
+
+        Pixels are averaged over `shrink` (columns, rows).
+        """
         height, width = window.shape
         step = max(_PIXELS_AT_ONCE // (width * shrink[1]), 1) * shrink[1]
         damage: list[Damage] = []
@@ -59,6 +61,8 @@ class PixelReader:
             )
             for top in range(window.top, window.bottom, step)
         ]
+        if not any(part.flags.writeable for part in parts):
+            return None, damage
         pixels = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-2)
         return np.stack([pixels] * 3) if self._colour and pixels.ndim == 2 else pixels, damage
 
@@ -76,23 +80,24 @@ class PixelReader:
                 halves = window.halves(axis, unit)
                 return np.concatenate([self._read_around_damage(h, shrink, rows, damage) for h in halves], axis - 2)
             damage.append((window, reason(error)))
-            planes = (3,) * (self._colour and (len(self._numbers) == 3 or self._tones is not None))
-            return np.full((*planes, height // shrink[1], width // shrink[0]), np.nan, np.float32)
+            return self._blank(window.shape, shrink)
+
+    def _blank(self, shape: tuple[int, ...], shrink: tuple[int, int]) -> Array:
+        """It takes no memory, and is known by being read-only."""
+        planes = (3,) * (self._colour and (len(self._numbers) == 3 or self._tones is not None))
+        return np.broadcast_to(np.float32(np.nan), (*planes, shape[0] // shrink[1], shape[1] // shrink[0]))
 
     def _own_dataset(self) -> gdal.Dataset:
         if not hasattr(self._thread, "dataset"):
-            self._thread.dataset = self._open()
+            self._thread.dataset = open_dataset(self._raster.uri)
         return self._thread.dataset
-
-    def _open(self) -> gdal.Dataset:
-        with gdal.config_options(_OPTIONS):
-            return open_dataset(self._raster.uri)
 
     def _stored(self, dataset: gdal.Dataset, window: Window) -> _Stored:
         place = (window.left, window.top, *window.shape[::-1])
         try:
             gdal.ErrorReset()
-            planes = dataset.ReadAsArray(*place, band_list=self._numbers)
+            with for_reading():  # a mosaic opens its tiles only now
+                planes = dataset.ReadAsArray(*place, band_list=self._numbers)
             # libjpeg paints what it cannot decode grey, and only warns.
             if planes is None or "Corrupt JPEG" in gdal.GetLastErrorMsg() or "Premature end" in gdal.GetLastErrorMsg():
                 raise RuntimeError(gdal.GetLastErrorMsg())
@@ -128,6 +133,8 @@ class PixelReader:
         if self._voids and None not in self._voids:
             with np.errstate(over="ignore"):
                 void = np.logical_and.reduce([plane == value for plane, value in zip(planes, self._voids, strict=True)])
+        if void is not None and void.all():
+            return self._blank(void.shape, shrink)
         if self._tones is not None:
             planes = self._tones.take(planes[0].astype(np.intp), axis=-1, mode="clip")
         if planes.dtype.kind == "f":
@@ -148,6 +155,11 @@ class PixelReader:
         if len(pixels) == 1:
             return pixels[0]
         return pixels if self._colour else np.einsum("b,brc->rc", _LUMINANCE, pixels)
+
+
+def _whole_if_so(value: float | None) -> float | None:
+    """Whole pixels compare with a whole number several times faster."""
+    return int(value) if value is not None and abs(value) < 1e9 and value == int(value) else value
 
 
 def _tones(palette: gdal.ColorTable | None, colour: bool) -> Array | None:

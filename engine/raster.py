@@ -60,12 +60,19 @@ class Raster:
         return self.space.distances_m(xy[:1], xy[1:])
 
 
+def for_reading() -> Any:
+    """GDAL's settings while rasters are opened or read."""
+    return gdal.config_options(
+        {
+            "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # or each of thousands of tiles would list all the others
+            "GTIFF_DIRECT_IO": "YES",  # a window of an uncompressed file is read without the rest of its rows
+        }
+    )
+
+
 def open_dataset(uri: str) -> gdal.Dataset:
-    # Overviews are left alone: they may be stale or made by nearest neighbour.
-    dataset = gdal.OpenEx(uri, gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR)
-    if dataset.RasterCount and dataset.GetRasterBand(1).GetOverviewCount():
-        return gdal.OpenEx(uri, gdal.OF_RASTER, open_options=["OVERVIEW_LEVEL=NONE"])
-    return dataset
+    with for_reading():
+        return gdal.OpenEx(uri, gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR)
 
 
 @strict_gdal()

@@ -35,7 +35,8 @@ def resample(
     def move(plane: Array) -> Array:
         if aligned:
             return _stretch(plane, source[1], target[1], shape)
-        return _warp(plane, source, target, shape, zoom)
+        plane, transform = _thinned(plane, source[1], zoom)
+        return _warp(plane, (source[0], transform), target, shape)
 
     if aligned and (shifted := _shifted(grey, source[1], target[1], shape)) is not None:
         return shifted
@@ -104,19 +105,26 @@ def _weights(start: float, step: float, count: int, source_count: int) -> sparse
     )
 
 
+def _thinned(plane: Array, transform: Transform, zoom: Array) -> tuple[Array, Transform]:
+    """With pixels no finer than the target's, which GDAL warps twice as fast. They count from the CRS's origin."""
+    step, matrix = np.where(zoom < 0.95, 1 / zoom, 1), np.reshape(transform, (2, 3))
+    start = np.where(step > 1, -np.linalg.solve(matrix[:, 1:], matrix[:, 0]) % step, 0)
+    columns, rows = ((plane.shape[::-1] - start) // step).astype(int).tolist()
+    if (step == 1).all() or min(columns, rows) < 1:
+        return plane, transform
+    thin = _stretch(plane, (0, 1, 0, 0, 0, 1), (start[0], step[0], 0, start[1], 0, step[1]), (rows, columns))
+    return thin, tuple(np.column_stack((matrix @ (1, *start), matrix[:, 1:] * step)).ravel())
+
+
 def _warp(
-    plane: Array,
-    source: tuple[Space, Transform],
-    target: tuple[Space, Transform],
-    shape: tuple[int, int],
-    zoom: Array,
+    plane: Array, source: tuple[Space, Transform], target: tuple[Space, Transform], shape: tuple[int, int]
 ) -> Array:
     result = np.full(shape, np.nan, np.float32)
     datasets = [gdal_array.OpenArray(array) for array in (result, plane)]
     for dataset, (space, transform) in zip(datasets, (target, source), strict=True):
         dataset.SetProjection(space.wkt)
         dataset.SetGeoTransform(transform)
-    scales = [f"XSCALE={min(zoom[0], 1)}", f"YSCALE={min(zoom[1], 1)}"]  # else guessed from each window
+    scales = ["XSCALE=1", "YSCALE=1"]  # else guessed from each window
     gdal.Warp(*datasets, resampleAlg="cubic", errorThreshold=_REPROJECTION_ERROR_PX, warpOptions=scales)
     datasets[0].FlushCache()
     return result

@@ -124,13 +124,13 @@ class Source:
         pixels, unread = self.read_around_damage(window, resolution_m, origin)
         if unread:
             raise RasterError(unread[0][1])
-        return pixels
+        return np.full((3,) * (self.reads == "rgb") + window.shape, np.nan, np.float32) if pixels is None else pixels
 
     @strict_gdal()
     def read_around_damage(
         self, window: Window, resolution_m: float, origin: tuple[float, float] = (0, 0)
-    ) -> tuple[Array, list[Unread]]:
-        """Like `read`, with NaN where a file is damaged."""
+    ) -> tuple[Array | None, list[Unread]]:
+        """Like `read`, with NaN where a file is damaged, and None if there is no data at all."""
         mosaic, unread = None, list[Unread]()
         west, south, east, north = np.add(window.bounds(resolution_m), origin * 2).tolist()
         frame = shapely.box(west, south, east, north)
@@ -138,8 +138,6 @@ class Source:
             pixels = self._read_part(number, (west, south, east, north), window.shape, resolution_m, unread)
             if pixels is not None:
                 mosaic = pixels if mosaic is None else np.where(np.isnan(pixels), mosaic, pixels)
-        if mosaic is None:
-            mosaic = np.full((3,) * (self.reads == "rgb") + window.shape, np.nan, np.float32)
         return mosaic, unread
 
     def _outline(self, raster: Raster) -> shapely.Polygon:
@@ -160,7 +158,7 @@ class Source:
         raster, pixel_m = part.raster, part.pixel_m
         # Much finer imagery is first averaged in whole boxes, which keeps memory flat.
         shrink = np.maximum(resolution_m / pixel_m / 1.9, 1).astype(int)
-        frame = shapely.box(*bounds + np.array((-4, -4, 4, 4)) * resolution_m).segmentize(max(shape) * resolution_m / 4)
+        frame = shapely.box(*bounds + np.array((-6, -6, 6, 6)) * resolution_m).segmentize(max(shape) * resolution_m / 4)
         corners = raster.to_pixels(self.metric.to(raster.space, shapely.get_coordinates(frame))) / shrink
         needed = Window(*(np.floor(corners.min(0)).astype(int) - 3), *(np.ceil(corners.max(0)).astype(int) + 3))
         needed = needed.within(Window(0, 0, raster.width // shrink[0], raster.height // shrink[1]))
@@ -175,7 +173,7 @@ class Source:
             unread.append(self._unread(raster, window, reason(error)))
             return None
         unread += [self._unread(raster, *each) for each in damage]
-        if np.isnan(pixels.flat[0]) and np.isnan(pixels).all():
+        if pixels is None:
             return None
         if self._gains[number] != 1:
             pixels = pixels * np.float32(self._gains[number])
