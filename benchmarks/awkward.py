@@ -54,8 +54,8 @@ def cancel_table(dock: Any, data: Path, folder: Path) -> None:
         for after_ms in (1000, 6000):
             start_in_dock(dock, name, raster, folder / f"{name}{after_ms}.gpkg")
             QTest.qWait(after_ms)
-            dock.detect.cancel_button.click()
-            times.append(seconds(lambda: wait_while(dock.detect.cancel_button.isVisible)))
+            dock.detect.run.cancel_button.click()
+            times.append(seconds(lambda: wait_while(dock.detect.run.cancel_button.isVisible)))
             wait_while(lambda: dock.workspace.jobs.running)
         rows.append([f"`{name}`", *(f"{each:.1f} s" for each in times)])
     print_table(["From Cancel to the end", "After 1 s", "After 6 s"], rows)

@@ -64,15 +64,15 @@ def start_in_dock(dock: Any, detector: str, raster: Path, output: Path) -> None:
     else:
         dock.detect.source.raster.setLayer(QgsProject.instance().addMapLayer(QgsRasterLayer(str(raster))))
     dock.detect.output.setFilePath(str(output))
-    dock.detect.run_button.click()
+    dock.detect.run.start_button.click()
 
 
 def by_dock(dock: Any, detector: str, raster: Path, output: Path) -> float:
     """Returns the longest stall."""
     start_in_dock(dock, detector, raster, output)
     stall_s = wait_while(lambda: dock.workspace.jobs.running)
-    if not dock.detect.review_button.isVisible():
-        raise RuntimeError(dock.detect.status.text())
+    if not dock.detect.run.review_button.isVisible():
+        raise RuntimeError(dock.detect.run.status.text())
     return stall_s
 
 

@@ -18,7 +18,9 @@ from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
 from vestigia.engine.resources import ROOT
+from vestigia.engine.samples.landmarks import draw_works
 from vestigia.engine.samples.qanats import Sample, generate_sample, write_sample
+from vestigia.engine.samples.scenes import write_scene
 
 
 def pause(dock: Any) -> None:
@@ -44,7 +46,10 @@ def take_pictures(folder: Path) -> None:
         layers.append(iface.addRasterLayer(str(folder / f"{name}.tif"), name))
     plugins["vestigia"].action.trigger()
     dock = plugins["vestigia"].dock
-    dock.detect.run_button.click()
+    dock.detect.install.show()
+    save(dock, "install", dock.detect.install)
+    dock.detect.install.hide()
+    dock.detect.run.start_button.click()
     iface.mapCanvas().zoomToFullExtent()
     save(dock, "detect", window)
 
@@ -74,15 +79,11 @@ def take_pictures(folder: Path) -> None:
     save(dock, "teach", dock)
     train.cancel()
 
-    earthworks, landmarks = (runpy.run_path(str(ROOT / "tests" / name)) for name in ("earthworks.py", "landmarks.py"))
-    terrain = earthworks["write_terrain"](folder / "generated_terrain.tif", earthworks["generate_heights"]())
-    detect_anew(dock, "relief", terrain)
-    save(dock, "terrain", window)
-    detect_anew(
-        dock, "beacon", landmarks["write_raster"](folder / "generated_film.tif", landmarks["draw_towers"](), 0.5)
-    )
-    save(dock, "beacons", window)
-    detect_anew(dock, "mining", landmarks["write_flight"](folder / "flight", landmarks["draw_works"]()))
+    for detector, name in (("relief", "terrain"), ("beacon", "beacons")):
+        detect_anew(dock, detector, write_scene(detector, folder))
+        save(dock, name, window)
+    write_flight = runpy.run_path(str(ROOT / "tests" / "landmarks.py"))["write_flight"]
+    detect_anew(dock, "mining", write_flight(folder / "flight", draw_works()))
     dock.tabs.setCurrentIndex(1)
     review.start("confident")
     iface.mapCanvas().zoomToFullExtent()
@@ -99,7 +100,7 @@ def detect_anew(dock: Any, detector: str, source: Path) -> None:
         panel.source.folder.setFilePath(str(source))
     else:
         QgsProject.instance().setCrs(iface.addRasterLayer(str(source), source.stem).crs())
-    panel.run_button.click()
+    panel.run.start_button.click()
     pause(dock)
     iface.mapCanvas().zoomToFullExtent()
 

@@ -59,10 +59,13 @@ class Case:
     labels: Marks
     ground: Any
 
+    def hits(self, gives: str, radius_m: float, least_iou: float = 0.5) -> tuple[Array, Array]:
+        return self.box_hits(least_iou) if gives == "boxes" else self.point_hits(radius_m)
+
     def point_hits(self, radius_m: float) -> tuple[Array, Array]:
         """Each detection's label among the real ones or -1, and whether it counts."""
         hit = match(self.found.centres, self.labels.real.centres, radius_m)
-        excused = hit >= 0
+        excused = np.zeros(len(hit), bool)
         excused[hit < 0] = match(self.found.centres[hit < 0], self.labels.unsure.centres, radius_m) >= 0
         return hit, (hit >= 0) | (~excused & self._on_ground())
 
@@ -114,7 +117,7 @@ def figures(gives: str, cases: Sequence[Case], reach_m: float, min_confidence: f
 
 def one_to_one(gives: str, cases: Sequence[Case], radius_m: float, min_confidence: float) -> Score:
     sure = (case.from_confidence(min_confidence) for case in cases)
-    return sum((c.tally(*(c.box_hits(0.5) if gives == "boxes" else c.point_hits(radius_m))) for c in sure), Score())
+    return sum((c.tally(*c.hits(gives, radius_m)) for c in sure), Score())
 
 
 def average_precision(cases: Sequence[Case], hits: Sequence[tuple[Array, Array]]) -> float:

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from qgis.core import Qgis, QgsRasterLayer
-from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QProgressBar, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QWidget
 
 from ..engine.bundles import has_runtime
-from ..engine.detect import detect
 from ..engine.detector import Detector
-from ..engine.errors import LargeRunError, MissingPackageError, UnknownScaleError, VectorError, VestigiaError
+from ..engine.errors import MissingPackageError, UnknownScaleError, VectorError, VestigiaError
 from ..engine.files import unused_name
-from ..engine.journal import unfinished_request
 from ..engine.language import tr
-from ..engine.request import Request, Summary
+from ..engine.request import Request
 from ..engine.samples.scenes import SCENES
-from ..engine.values import HEIGHT_UNITS, Progress
+from ..engine.values import HEIGHT_UNITS
 from ..engine.vectors import Shapes
 from .detector_files import DetectorFiles
 from .inputs import shapes_of, terrain_input, visible_extent
 from .install_box import runtime_box
-from .jobs import Job
+from .run_box import RunBox
 from .sample import load_sample
 from .source_choice import SourceChoice
 from .widgets import (
-    ask,
     button,
     choice,
     chosen_path,
@@ -36,7 +30,6 @@ from .widgets import (
     label,
     layer_choice,
     refill,
-    row,
     show_row,
 )
 from .workspace import Workspace
@@ -46,12 +39,9 @@ _DEVICES = {"auto": tr("GPU if there is one"), "cpu": tr("CPU"), "cuda": tr("GPU
 
 
 class DetectPanel(QWidget):
-    review_requested = pyqtSignal()
-
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._job: Job | None = None
         self._suggested_output = ""
         self.install = runtime_box(workspace.jobs)
         self.install.installed.connect(self._follow_packages)
@@ -74,16 +64,8 @@ class DetectPanel(QWidget):
         self.all_classes = QCheckBox(tr("Also roads, paths, farmland, water and dunes"))
         self.probabilities = QCheckBox(tr("Also write a probability raster"))
         self.device = choice(_DEVICES)
-        self.run_button = button("", self._start)
-        self.run_button.setMinimumHeight(34)
-        self.run_button.setStyleSheet("font-weight: bold")
-        self._unfinished: Request | None = None
-        self.resume_button = button(tr("Resume the unfinished run"), self._resume)
-        self.progress = QProgressBar()
-        self.cancel_button = button(tr("Cancel"), self._cancel)
-        self.status = label()
-        self.review_button = button(tr("Review the result"), self.review_requested.emit)
-        self.review_button.hide()
+        self.run = RunBox(workspace, self._request)
+        self.run.failed.connect(self._help_with)
         self.files = DetectorFiles(workspace, self._chosen_detector)
         # In a widget of their own, since a group that opens shows all of its direct children.
         self._extras = QWidget()
@@ -91,9 +73,9 @@ class DetectPanel(QWidget):
         self._form = form(
             self,
             self.install,
-            (tr("Detector"), row(self.detector, self.sample_button)),
+            (tr("Detector"), self.detector),
             self.evidence,
-            *self.source.rows,
+            *self.source.rows(self.sample_button),
             (tr("Terrain"), self.terrain),
             (tr("Heights in"), self.height_unit),
             (tr("Area"), self.area),
@@ -101,14 +83,10 @@ class DetectPanel(QWidget):
             ("", self.selected_only),
             (tr("Save to"), self.output),
             group(tr("Options"), self.thorough, self._extras, (tr("Run on"), self.device), self.files, collapsed=True),
-            self.run_button,
-            self.resume_button,
-            row(self.progress, self.cancel_button),
-            self.status,
-            self.review_button,
+            self.run,
         )
         self.source.changed.connect(self._follow_source)
-        self.output.fileChanged.connect(self._find_unfinished)
+        self.output.fileChanged.connect(self._follow_output)
         self.detector.currentIndexChanged.connect(self._refresh)
         self.terrain.layerChanged.connect(self._refresh)
         self.area.currentIndexChanged.connect(self._refresh)
@@ -123,7 +101,7 @@ class DetectPanel(QWidget):
         return self._workspace.detectors[self.detector.currentIndex()]
 
     def _refresh(self) -> None:
-        detector, running = self._chosen_detector(), self._job is not None
+        detector = self._chosen_detector()
         finest, coarsest = detector.best_pixel_m
         self.evidence.setText(
             tr(
@@ -134,18 +112,14 @@ class DetectPanel(QWidget):
                 evidence_text=detector.evidence_text,
             )
         )
-        self.run_button.setText(detector.action)
-        self.run_button.setEnabled(self.install.isHidden() and not running)
-        self.progress.setVisible(running)
-        self.cancel_button.setVisible(running)
+        self.run.offer(detector.action, self.install.isHidden())
         for widget in (self.polygons, self.selected_only):
             show_row(self._form, widget, self.area.currentData() == "polygons")
         self.source.show_for(detector, self._form)
-        self.resume_button.setVisible(self._unfinished is not None and not running)
         show_row(self._form, self.terrain, detector.has_routes)
         show_row(self._form, self.height_unit, detector.reads == "elevation" or self._terrain_layer() is not None)
         self.files.refresh()
-        self.sample_button.setEnabled(detector.reference in SCENES and not running)
+        self.sample_button.setEnabled(detector.reference in SCENES)
         self.outlines.setVisible(detector.gives == "points")
         self.all_classes.setVisible(bool(detector.on_request))
         self.probabilities.setVisible(detector.gives == "regions")
@@ -160,7 +134,7 @@ class DetectPanel(QWidget):
             self.source.raster.setLayer(layer)
             self.area.setCurrentIndex(0)
             self.output.setFilePath(self._suggest_output())
-            self.status.setText(tr("This scene is generated, not real ground. Now click the button above."))
+            self.run.status.setText(tr("This scene is generated, not real ground. Now click the button above."))
 
         load_sample(self._workspace, self._chosen_detector().name, show)
 
@@ -181,18 +155,8 @@ class DetectPanel(QWidget):
         refill(self.detector, {detector.name: detector.title for detector in self._workspace.detectors}, name or None)
         self._refresh()
 
-    def _find_unfinished(self) -> None:
-        def offer(request: Request | VestigiaError | None) -> None:
-            if text == self.output.filePath():
-                self._unfinished = request if isinstance(request, Request) else None
-                self._refresh()
-
-        text = self.output.filePath()
-        offer(None)
-        if text.strip() and (path := chosen_path(self.output, ".gpkg")).is_file():
-            self._workspace.jobs.start(
-                tr("Reading {name}", name=path.name), lambda job: unfinished_request(path), offer
-            )
+    def _follow_output(self) -> None:
+        self.run.follow_output(chosen_path(self.output, ".gpkg") if self.output.filePath().strip() else None)
 
     def _survey_area(self) -> Shapes | None:
         if self.area.currentData() == "layer":
@@ -209,76 +173,27 @@ class DetectPanel(QWidget):
         features = layer.getSelectedFeatures() if self.selected_only.isChecked() else layer.getFeatures()
         return shapes_of(layer.name(), layer.crs(), features)
 
-    def _start(self) -> None:
-        try:
-            detector, output = self._chosen_detector(), chosen_path(self.output, ".gpkg")
-            with_probabilities = self.probabilities.isChecked() and detector.gives == "regions"
-            request = Request(
-                **self.source.values(),
-                detector=detector,
-                output=output,
-                area=self._survey_area(),
-                device=self.device.currentData(),
-                thorough=self.thorough.isChecked(),
-                outlines=self.outlines.isChecked(),
-                height_unit_m=self.height_unit.currentData(),
-                terrain=terrain_input(self._terrain_layer(), self.height_unit.currentData()),
-                all_classes=self.all_classes.isChecked(),
-                probabilities=unused_name(output.with_name(f"{output.stem}_probability.tif"))
-                if with_probabilities
-                else None,
-            )
-        except VestigiaError as error:
-            self._finish(error)
-            return
-        self._run(request)
-
-    def _resume(self) -> None:
-        if self._unfinished is not None:
-            self._run(self._unfinished)
-
-    def _run(self, request: Request) -> None:
-        def end(outcome: Summary | VestigiaError) -> None:
-            self._finish(outcome, quiet=isinstance(outcome, LargeRunError))
-            if isinstance(outcome, LargeRunError):
-                question = tr("{size}. You can cancel at any time, and resume later. Go on?", size=outcome.size)
-                self.question = ask(self, question, lambda: self._run(replace(request, may_be_large=True)))
-
-        self.review_button.hide()
-        self._job = self._workspace.jobs.start(
-            request.detector.action, lambda job: detect(request, job.report, job.isCanceled), end, long=True
+    def _request(self) -> Request:
+        source, detector, output = self.source.values(), self._chosen_detector(), chosen_path(self.output, ".gpkg")
+        with_probabilities = self.probabilities.isChecked() and detector.gives == "regions"
+        probabilities = unused_name(output.with_name(f"{output.stem}_probability.tif"))
+        return Request(
+            **source,
+            detector=detector,
+            output=output,
+            area=self._survey_area(),
+            device=self.device.currentData(),
+            thorough=self.thorough.isChecked(),
+            outlines=self.outlines.isChecked(),
+            height_unit_m=self.height_unit.currentData(),
+            terrain=terrain_input(self._terrain_layer(), self.height_unit.currentData()),
+            all_classes=self.all_classes.isChecked(),
+            probabilities=probabilities if with_probabilities else None,
         )
-        self._job.advanced.connect(self._advance)
-        self.progress.setValue(0)
-        self.status.setText(tr("Searching…"))
-        self._refresh()
 
-    def _advance(self, progress: Progress) -> None:
-        self.progress.setValue(round(100 * progress.share))
-        doing = tr("Fetching imagery") if progress.stage == "fetching" else tr("Searching")
-        if progress.share == 1 and progress.stage != "fetching":
-            self.status.setText(tr("Linking and saving…"))
-        elif (seconds := progress.seconds_left) is not None:
-            left = f"{seconds:.0f} s" if seconds < 90 else tr("{seconds:.0f} min", seconds=seconds / 60)
-            self.status.setText(tr("{doing}; about {left} left.", doing=doing, left=left))
-
-    def _cancel(self) -> None:
-        if self._job is not None:
-            self.status.setText(tr("Cancelling…"))
-            self._job.cancel()
-
-    def _finish(self, outcome: Summary | VestigiaError, quiet: bool = False) -> None:
-        self._job = None
-        if isinstance(outcome, UnknownScaleError):
+    def _help_with(self, error: VestigiaError) -> None:
+        if isinstance(error, UnknownScaleError):
             self.source.ask_for_scale()
-        if isinstance(outcome, MissingPackageError):  # a GPU build for another CUDA does not even import
+        if isinstance(error, MissingPackageError):  # a GPU build for another CUDA does not even import
             self.install.show()
-        self._find_unfinished()
-        if isinstance(outcome, VestigiaError):
-            self.status.setText(str(outcome))
-            if not quiet:
-                self._workspace.warn(outcome)
-            return
-        self.status.setText(f"{outcome.problem} {outcome}".strip())
-        (self._workspace.warn if outcome.problem else self._workspace.say)(outcome.problem or outcome.found)
-        self._workspace.open(outcome.output, outcome.layers[0], self.review_button.show)
+        self._refresh()

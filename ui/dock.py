@@ -63,7 +63,7 @@ class Dock(QgsDockWidget):
         self.setMinimumWidth(350)
 
         self.tabs.currentChanged.connect(self._refresh)
-        self.detect.review_requested.connect(lambda: self.tabs.setCurrentIndex(1))
+        self.detect.run.review_requested.connect(lambda: self.tabs.setCurrentIndex(1))
         workspace.loaded.connect(self._refresh)
         workspace.busy_changed.connect(self._refresh)
         self.opened.connect(self._resume)

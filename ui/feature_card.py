@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from qgis.core import Qgis
 from qgis.PyQt.QtCore import Qt, QUrl, pyqtSignal
-from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtGui import QColor, QDesktopServices, QPalette
 from qgis.PyQt.QtWidgets import QLabel, QLineEdit, QWidget
 
 from ..engine.language import tr
@@ -40,6 +40,9 @@ class FeatureCard(QWidget):
         self.picture.setFixedHeight(CHIP_PX)
         self.facts = label()
         self.note = QLineEdit(placeholderText=tr("Note (Enter returns to the keys)"), maxLength=1_000_000)
+        palette = self.note.palette()  # Qt's own grey all but vanishes once the box has been disabled
+        palette.setColor(QPalette.ColorRole.PlaceholderText, QColor("#888"))
+        self.note.setPalette(palette)
         self.note.editingFinished.connect(self.save_note)
         self.note.returnPressed.connect(self.note.clearFocus)
         self.modern = layer_choice(Qgis.LayerFilter.RasterLayer, tr("No modern imagery"))

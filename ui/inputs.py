@@ -33,7 +33,7 @@ def space_of(crs: QgsCoordinateReferenceSystem) -> Space:
 def raster_input(layer: QgsRasterLayer | None) -> tuple[str, str]:
     """What GDAL should open, and the CRS if the user has set another on the layer."""
     if layer is None:
-        raise RasterError(tr("There is no raster to work on; add a raster layer to the project."))
+        raise RasterError(tr("There is no raster to work on; add a raster layer to the project, or try a sample."))
     if layer.providerType() != "gdal":
         raise RasterError(
             tr("{name} is not a file; save the part you need with Export > Save As, and use that.", name=layer.name())

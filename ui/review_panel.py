@@ -200,7 +200,9 @@ class ReviewPanel(QWidget):
         catalogue = workspace.catalogue
         self._threshold.setText(tr("Confidence ≥ {threshold:.2f}", threshold=workspace.threshold))
         counts = catalogue.counts(workspace.threshold) if catalogue else {}
-        self.counts.setText(", ".join(f"{count:,} {STATUS_NAMES[status]}" for status, count in counts.items()))
+        weaker = catalogue.counts(0)["pending"] - counts["pending"] if catalogue else 0
+        texts = [f"{count:,} {STATUS_NAMES[status]}" for status, count in counts.items()]
+        self.counts.setText(", ".join(texts + [tr("{count:,} below the slider", count=weaker)] * bool(weaker)))
         if catalogue is not None and current is not None and self._position is not None:
             self._current_uuid = catalogue.rows[current]["uuid"]
             self._overlay.show(catalogue.rows[current]["geometry"], catalogue.space)

@@ -9,7 +9,7 @@ from typing import Any
 from qgis.core import Qgis, QgsMultiBandColorRenderer, QgsProject, QgsRasterLayer
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import QObject, pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QFormLayout
+from qgis.PyQt.QtWidgets import QCheckBox, QFormLayout, QWidget
 
 from ..engine.detector import Detector
 from ..engine.errors import RasterError
@@ -17,7 +17,7 @@ from ..engine.language import tr
 from ..engine.mosaic import is_local
 from .inputs import space_of
 from .web_layer import layer_source
-from .widgets import choice, crs_choice, file_choice, layer_choice, metres, refill, show_row
+from .widgets import choice, crs_choice, file_choice, layer_choice, metres, refill, row, show_row
 
 
 class SourceChoice(QObject):
@@ -32,17 +32,19 @@ class SourceChoice(QObject):
         self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
         self.crs = crs_choice(tr("As the tiles say"))
         self.pixel_size = metres(unset=tr("Enter the scan's pixel size"))
-        self.rows = (
-            (tr("Imagery"), self.raster),
-            (tr("Bands"), self.bands),
-            (tr("Folder"), self.folder),
-            (tr("CRS"), self.crs),
-            ("", self.from_folder),
-            (tr("Pixel size"), self.pixel_size),
-        )
         self._needs_scale = False
         for signal in (self.raster.layerChanged, self.folder.fileChanged, self.from_folder.toggled):
             signal.connect(self.follow)
+
+    def rows(self, sample_button: QWidget) -> list[Any]:
+        return [
+            (tr("Imagery"), self.raster),
+            (tr("Folder"), self.folder),
+            row(self.from_folder, sample_button),
+            (tr("Bands"), self.bands),
+            (tr("CRS"), self.crs),
+            (tr("Pixel size"), self.pixel_size),
+        ]
 
     def layer(self) -> QgsRasterLayer | None:
         return None if self.from_folder.isChecked() else self.raster.currentLayer()

@@ -81,7 +81,7 @@ class TrainBox(QWidget):
             (tr("On raster"), self.raster),
             (tr("Folder"), self.folder),
             (tr("File"), self.file),
-            (tr("Complete"), self.complete),
+            (tr("Fully labelled"), self.complete),
             (tr("Polygons"), self.polygons),
             (tr("Start from"), self.base),
             (tr("To give"), self.kind),

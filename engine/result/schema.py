@@ -176,7 +176,7 @@ def usual_class(run: Mapping[str, Any], kind: str) -> str:
     """The class of a feature that is drawn by hand."""
     if run["gives"] == "regions" and has_twins(run):
         return {"lines": BANK, "polygons": PLOT}.get(kind) or run["detector_class"]
-    return {"lines": run["line_class"] or BANK, "gaps": EXPECTED_TOWER}.get(kind) or run["detector_class"]
+    return {"lines": run["line_class"], "gaps": EXPECTED_TOWER}.get(kind) or run["detector_class"]
 
 
 def class_choices(run: Mapping[str, Any], kind: str) -> list[str]:

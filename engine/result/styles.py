@@ -36,7 +36,7 @@ CLASS_FILLS = {
     "crossroads": "204,121,167,60",
 }
 # A marker grows with the zoom, so that it rings its feature and does not hide it.
-_AROUND_FEATURE_MM = "clamp(2.2, 1450 * coalesce(attribute('diameter_m'), 15) / @map_scale, 30)"
+_AROUND_FEATURE_MM = "clamp(2.2, 1150 * coalesce(attribute('diameter_m'), 15) / @map_scale, 30)"
 _COVERAGE_LOOKS = {
     "searched": ("Searched", "#56B4E9", "no"),
     "no_data": ("No data", "#999999", "b_diagonal"),

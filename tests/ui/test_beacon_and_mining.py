@@ -23,8 +23,8 @@ def test_towers_from_the_button_to_the_field(user, towers, tmp_path, output):
     panel = choose_detector(user, "beacon", output)
     panel.source.raster.setLayer(imagery)
     panel.terrain.setLayer(terrain)
-    user.click(panel.run_button)
-    assert "6 beacon towers" in panel.status.text()
+    user.click(panel.run.start_button)
+    assert "6 beacon towers" in panel.run.status.text()
     assert sorted(row["reason"] for row in read(output, "beacon_gaps")) == ["line of sight", "spacing"]
     assert result_layers(output).keys() == {
         "coverage",
@@ -48,8 +48,8 @@ def test_a_photo_is_shown_in_review_and_its_class_can_be_corrected(user, flight,
     panel = choose_detector(user, "mining", output)
     panel.source.from_folder.setChecked(True)
     panel.source.folder.setFilePath(str(flight))
-    user.click(panel.run_button)
-    assert "cut short.jpg" in panel.status.text() and result_layers(output)["mining_photos"].featureCount() == 1
+    user.click(panel.run.start_button)
+    assert "cut short.jpg" in panel.run.status.text() and result_layers(output)["mining_photos"].featureCount() == 1
     review = user.tab("Review")
     user.click(review.start_button)
     card = review.card

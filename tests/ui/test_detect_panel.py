@@ -43,13 +43,13 @@ def drawn(layer):
 
 def test_the_button_finds_the_shafts_and_shows_them(user, scene, sample, output):
     panel = start(user, scene, output)
-    assert panel.run_button.text() == "Detect qanat shafts" and not panel.polygons.isVisible()
-    user.click(panel.run_button)
+    assert panel.run.start_button.text() == "Detect qanat shafts" and not panel.polygons.isVisible()
+    user.click(panel.run.start_button)
     assert_same_places(found(output), sample.shafts, 3)
     group = QgsProject.instance().layerTreeRoot().findGroup("output")
     assert [node.name() for node in group.children()] == ["Qanat points", "Qanat lines", "Coverage"]
     assert drawn(user.workspace.layer()) == len(sample.shafts)
-    user.click(panel.review_button)
+    user.click(panel.run.review_button)
     user.dock.review.confidence.slider.setValue(100)
     assert drawn(user.workspace.layer()) == len(read(output, where="confidence >= 1")) < len(sample.shafts)
     assert user.warnings() == []
@@ -65,10 +65,10 @@ def test_selected_polygons_limit_the_search(user, scene, sample, output):
     panel.area.setCurrentText("Inside polygons")
     panel.polygons.setLayer(polygons)
     panel.selected_only.setChecked(True)
-    user.click(panel.run_button)
+    user.click(panel.run.start_button)
     assert "Nothing is selected" in user.warnings()[0]
     polygons.selectByIds([1])
-    user.click(panel.run_button)
+    user.click(panel.run.start_button)
     assert_same_places(found(output), sample.qanats[0], 3)
 
 
@@ -76,21 +76,21 @@ def test_the_visible_extent(user, scene, output):
     panel = start(user, scene, output)
     panel.area.setCurrentText("Visible extent")
     user.canvas.setExtent(QgsRectangle(0, 0, 100, 100))
-    user.click(panel.run_button)
-    assert "does not overlap" in panel.status.text() and not output.exists()
+    user.click(panel.run.start_button)
+    assert "does not overlap" in panel.run.status.text() and not output.exists()
     user.canvas.setExtent(QgsRectangle(400_300, 3_999_600, 400_500, 3_999_800))
     visible_m2 = user.canvas.extent().area()
-    user.click(panel.run_button)
+    user.click(panel.run.start_button)
     assert abs(coverage(output)["searched"] - visible_m2) < 2
 
 
 def test_a_scan_asks_for_its_pixel_size(user, sample, tmp_path, output):
     gdal.Translate(tmp_path / "scan.png", gdal_array.OpenArray(sample.grey))
     panel = start(user, tmp_path / "scan.png", output)
-    user.click(panel.run_button)
-    assert "no known scale" in panel.status.text() and panel.source.pixel_size.isVisible()
+    user.click(panel.run.start_button)
+    assert "no known scale" in panel.run.status.text() and panel.source.pixel_size.isVisible()
     panel.source.pixel_size.setValue(2)
-    user.click(panel.run_button)
+    user.click(panel.run.start_button)
     assert len(found(output)) == len(sample.shafts)
     user.click(user.tab("Review").start_button)
     assert user.canvas.extent().contains(
@@ -102,7 +102,7 @@ def test_a_crs_set_on_the_layer_is_used(user, scene, sample, tmp_path, output):
     gdal.Translate(tmp_path / "wrong.tif", scene, outputSRS="EPSG:32601")
     panel = start(user, tmp_path / "wrong.tif", output)
     panel.source.raster.currentLayer().setCrs(QgsCoordinateReferenceSystem("EPSG:32638"))
-    user.click(panel.run_button)
+    user.click(panel.run.start_button)
     assert_same_places(found(output), sample.shafts, 3)
 
 
@@ -110,11 +110,11 @@ def test_cancelling_and_unloading_in_mid_run(user, tmp_path, output):
     write_sample(generate_sample(200, 160), tmp_path / "small.tif")
     gdal.Translate(tmp_path / "large.vrt", tmp_path / "small.tif", outputBounds=(4e5, 4e6, 43e4, 397e4), width=15000)
     panel = start(user, tmp_path / "large.vrt", output)
-    panel.run_button.click()
-    user.wait_for(lambda: "left" in panel.status.text())
-    user.click(panel.cancel_button)
-    assert panel.status.text().startswith("Cancelled") and "not_reached" in coverage(output)
-    panel.run_button.click()
+    panel.run.start_button.click()
+    user.wait_for(lambda: "left" in panel.run.status.text())
+    user.click(panel.run.cancel_button)
+    assert panel.run.status.text().startswith("Cancelled") and "not_reached" in coverage(output)
+    panel.run.start_button.click()
     user.plugin.unload()
     assert user.workspace.jobs.running == []
 
@@ -146,7 +146,7 @@ def test_each_sample_is_two_clicks_from_a_result(user, detector):
     panel.detector.setCurrentIndex(panel.detector.findData(detector))
     user.click(panel.sample_button)
     assert user.canvas.extent().contains(panel.source.layer().extent().center())
-    user.click(panel.run_button)
+    user.click(panel.run.start_button)
     assert user.workspace.catalogue.detector == detector and user.workspace.catalogue.counts(0.5)["pending"] >= 3
 
 
@@ -159,5 +159,5 @@ def test_a_chosen_band_is_searched(user, scene, sample, tmp_path, output):
     assert panel.source.bands.isVisible()
     panel.source.bands.setCurrentIndex(panel.source.bands.findData("4"))
     panel.output.setFilePath(str(output))
-    user.click(panel.run_button)
+    user.click(panel.run.start_button)
     assert_same_places(found(output), sample.shafts, 3)

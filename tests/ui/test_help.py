@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 from qgis.core import QgsApplication, QgsNetworkAccessManager
+from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtNetwork import QNetworkProxy
 from qgis.PyQt.QtWidgets import QApplication
 
@@ -33,6 +34,8 @@ def test_every_page_of_the_manual_opens(user):
     for number in range(12):
         manual.topics.setCurrentRow(number)
         assert manual.page.toPlainText().startswith(manual.topics.item(number).text())
+    manual.topics.setCurrentRow(0)
+    assert 0 < manual.page.loadResource(2, QUrl("images/detect.png")).width() <= 580
 
 
 def test_the_docs_links_lead_somewhere():

@@ -21,17 +21,17 @@ def running(user, wide, tmp_path, output, monkeypatch):
     panel = user.tab("Detect")
     panel.source.raster.setLayer(user.add_raster(write_raster(tmp_path / "wide.tif", wide.grey, 2)))
     panel.output.setFilePath(str(output))
-    panel.run_button.click()
-    user.wait_for(lambda: panel.progress.value() >= 10)
+    panel.run.start_button.click()
+    user.wait_for(lambda: panel.run.progress.value() >= 10)
     return panel
 
 
 def test_cancel_and_resume(user, running, wide, output):
-    user.click(running.cancel_button)
-    assert running.status.text().startswith("Cancelled")
-    user.click(running.resume_button)
+    user.click(running.run.cancel_button)
+    assert running.run.status.text().startswith("Cancelled")
+    user.click(running.run.resume_button)
     assert_same_places(found(output), wide.shafts, 3)
-    assert not running.resume_button.isVisible() and len(read(output, "runs")) == 1
+    assert not running.run.resume_button.isVisible() and len(read(output, "runs")) == 1
 
 
 def test_unloading_and_reloading_in_mid_run(user, running, wide, output):
@@ -42,8 +42,8 @@ def test_unloading_and_reloading_in_mid_run(user, running, wide, output):
     user.plugin.show_dock()
     panel = user.plugin.dock.detect
     panel.output.setFilePath(str(output))
-    user.wait_for(lambda: panel.resume_button.isVisibleTo(panel))
-    panel.resume_button.click()
+    user.wait_for(lambda: panel.run.resume_button.isVisibleTo(panel))
+    panel.run.resume_button.click()
     user.wait_for(lambda: not user.plugin.dock.workspace.jobs.running)
     assert_same_places(found(output), wide.shafts, 3)
 

@@ -26,8 +26,8 @@ def test_a_folder_of_tiles_is_detected_reviewed_and_exported(user, heights, tmp_
     detect.detector.setCurrentText("Burial mounds and field systems")
     detect.source.from_folder.setChecked(True)
     detect.source.folder.setFilePath(str(tmp_path / "tiles"))
-    assert detect.run_button.text() == "Detect mounds and field systems"
-    user.click(detect.run_button)
+    assert detect.run.start_button.text() == "Detect mounds and field systems"
+    user.click(detect.run.start_button)
     output = tmp_path / "tiles_vestigia.gpkg"
     assert_same_places(xy_of(read(output, "relief_points", "confidence >= 0.5")), MOUND_XY, 1.5)
     (backdrop,) = (layer for layer in QgsProject.instance().mapLayers().values() if layer.providerType() == "gdal")
@@ -67,7 +67,7 @@ def test_a_folder_of_tiles_is_detected_reviewed_and_exported(user, heights, tmp_
     project.clear()
     user.tab("Detect").source.from_folder.setChecked(False)  # the hillshade layer stands for its tiles
     detect.output.setFilePath(str(output))
-    user.click(detect.run_button)
+    user.click(detect.run.start_button)
     assert [run["source_id"] for run in read(output, "runs")] == [1, 1]
     assert user.warnings() == []
 

@@ -30,7 +30,7 @@ def test_detect_review_learn_train_and_detect_with_the_new_model(user, two_kinds
     user.add_raster(pristine.with_suffix(".tif"))
     detect = user.tab("Detect")
     detect.output.setFilePath(str(output))
-    user.click(detect.run_button)
+    user.click(detect.run.start_button)
     review = user.tab("Review")
     user.click(review.start_button)
     wanted = {key: wanted_at[row["geometry"].wkb] for key, row in by_uuid(output).items()}
@@ -59,7 +59,7 @@ def test_detect_review_learn_train_and_detect_with_the_new_model(user, two_kinds
     assert QgsApplication.processingRegistry().algorithmById("vestigia:detect_open_shafts")
 
     assert user.tab("Detect").detector.currentData() == "open_shafts"
-    user.click(detect.run_button)
+    user.click(detect.run.start_button)
     found = shapely.union_all([row["geometry"] for row in read(output, "open_shafts_points", "confidence >= 0.5")])
     right = [(row["geometry"].distance(found) < 6) == wanted[key] for key, row in by_uuid(output).items()]
     assert np.mean(right) > 0.9
@@ -97,5 +97,5 @@ def test_someone_else_s_model_is_asked_about_and_stays_in_the_profile(user, tmp_
     QTimer.singleShot(0, answer)
     panel.files.add(yolo(tmp_path / "kilns.onnx", names="{0: 'kiln'}", task="detect"))
     (tmp_path / "kilns.onnx").unlink()
-    assert asked == [True, False] and panel.run_button.text() == "Detect with kilns"
+    assert asked == [True, False] and panel.run.start_button.text() == "Detect with kilns"
     assert installed_detectors()[-1].resolution_m == 0.5

@@ -48,7 +48,7 @@ def detect_on(user, layer, output, rectangle=SCENE):
         panel.area.setCurrentText("Inside polygons")
         panel.polygons.setLayer(polygon_layer(rectangle))
     panel.output.setFilePath(str(output))
-    user.click(panel.run_button)
+    user.click(panel.run.start_button)
     return panel
 
 
@@ -76,22 +76,22 @@ def test_tiles_that_do_not_come_are_not_empty_ground(user, server, output, fault
     areas = coverage(output)
     share = areas["failed"] / sum(areas.values())
     assert areas.keys() == {"searched", "failed"} and 0.3 < share < 0.7
-    assert panel.status.text().startswith(f"{share:.0%} of the ground could not be read: Film sent blank tiles")
+    assert panel.run.status.text().startswith(f"{share:.0%} of the ground could not be read: Film sent blank tiles")
     assert read(output, "runs")[0]["outcome"] == "incomplete"
 
 
 def test_running_again_fetches_what_failed(user, server, sample, output):
     server.fault = lambda column: 503
     panel = detect_on(user, QgsRasterLayer(server.uri("xyz"), "Film", "wms"), output)
-    assert panel.status.text().startswith("100% of the ground could not be read") and not output.exists()
+    assert panel.run.status.text().startswith("100% of the ground could not be read") and not output.exists()
     server.fault = lambda column: None
-    user.click(panel.run_button)
+    user.click(panel.run.start_button)
     assert_same_places(found(output), sample.shafts, 3)
 
 
 def test_the_whole_world_is_refused_before_any_tile_is_asked_for(user, server, output):
     panel = detect_on(user, QgsRasterLayer(server.uri("xyz"), "Film", "wms"), output, None)
-    assert "spans 40,075 km" in panel.status.text() and "visible extent" in panel.status.text()
+    assert "spans 40,075 km" in panel.run.status.text() and "visible extent" in panel.run.status.text()
     assert server.served == [] and list(output.parent.iterdir()) == []
 
 
@@ -99,13 +99,13 @@ def test_the_whole_world_is_refused_before_any_tile_is_asked_for(user, server, o
 def test_a_large_area_is_asked_about_first(user, server, output, answer):
     province = QgsRectangle(WEST, NORTH - 60_000, WEST + 60_000, NORTH)
     panel = detect_on(user, QgsRasterLayer(server.uri("xyz"), "Film", "wms"), output, province)
-    assert "would fetch 3,6" in panel.question.text() and server.served == []
-    panel.question.button(getattr(QMessageBox.StandardButton, answer)).click()
+    assert "would fetch 3,6" in panel.run.question.text() and server.served == []
+    panel.run.question.button(getattr(QMessageBox.StandardButton, answer)).click()
     assert bool(user.workspace.jobs.running) == (answer == "Yes")
     if answer == "Yes":
         user.wait_for(lambda: server.served)
-        user.click(panel.cancel_button)
-        assert panel.status.text().startswith("Cancelled while fetching")
+        user.click(panel.run.cancel_button)
+        assert panel.run.status.text().startswith("Cancelled while fetching")
 
 
 def test_heights_from_a_virtual_raster_layer(user, terrain, output):
@@ -116,7 +116,7 @@ def test_heights_from_a_virtual_raster_layer(user, terrain, output):
     recipe.formula, recipe.rInputLayers = '"dem@1" + 5', [part]
     user.dock.detect.detector.setCurrentText("Burial mounds and field systems")
     layer = QgsRasterLayer(QgsRasterDataProvider.encodeVirtualRasterProviderUri(recipe), "Raised", "virtualraster")
-    assert "Found" in detect_on(user, layer, output, None).status.text()
+    assert "Found" in detect_on(user, layer, output, None).run.status.text()
     assert_same_places(xy_of(read(output, "relief_points", "confidence >= 0.5")), MOUND_XY, 3)
 
 

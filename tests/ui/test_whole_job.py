@@ -38,7 +38,7 @@ def test_from_the_button_to_the_field_and_back(user, scene, sample, output, tmp_
     raster = user.add_raster(scene)
     detect = user.tab("Detect")
     detect.output.setFilePath(str(output))
-    user.click(detect.run_button)
+    user.click(detect.run.start_button)
     first = by_uuid(output)
     ranked = sorted(first, key=lambda key: -first[key]["confidence"])
     accepted, rejected, unsure, undone, moved, deleted = ranked[:6]
@@ -58,7 +58,7 @@ def test_from_the_button_to_the_field_and_back(user, scene, sample, output, tmp_
     layer.deleteFeature(first[deleted]["fid"])
     assert layer.commitChanges()
     user.settle()
-    user.click(user.tab("Detect").run_button)
+    user.click(user.tab("Detect").run.start_button)
 
     field = user.tab("Field")
     field.basemap.setLayer(raster)

@@ -106,7 +106,7 @@ def _errors(detector: Detector, sheet: Sheet, case: Case) -> Iterator[Error]:
                     if part.area:
                         yield part.area, f"{verdict} {spoken(name)}, {part.area:,.0f} m²", sheet, part
         return
-    hit, counts = case.box_hits(0.5) if detector.gives == "boxes" else case.point_hits(reach_m)
+    hit, counts = case.hits(detector.gives, reach_m)
     false = case.found[counts & (hit < 0)]
     for shape, confidence in zip(false.shapes, false.confidence, strict=True):
         yield confidence, f"False, at {confidence:.2f}", sheet, shape

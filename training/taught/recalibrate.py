@@ -37,7 +37,7 @@ def recalibration(session: Session, sheets: Sequence[Sheet]) -> dict[str, Any]:
                 own = Case(case.found[case.found.classes == name], case.labels, case.ground)
                 right, counts = _region_verdicts(own, name, reach_m)
             else:
-                hit, counts = case.box_hits(SAME_FEATURE_IOU) if detector.gives == "boxes" else case.point_hits(reach_m)
+                hit, counts = case.hits(detector.gives, reach_m, SAME_FEATURE_IOU)
                 own, right = case, hit >= 0
             trials[name].append(np.column_stack((own.found.confidence, right))[counts])
     fitted: dict[str, Any] = {}

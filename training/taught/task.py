@@ -105,7 +105,7 @@ class SheetTask(Task):
         detector = detector_of(self.recipe, network)
         cases, reach_m = try_on(_TorchSession(network, detector), self.held), usual_reach_m(detector)
         if detector.gives in ("points", "boxes"):
-            hits = [case.box_hits(0.5) if detector.gives == "boxes" else case.point_hits(reach_m) for case in cases]
+            hits = [case.hits(detector.gives, reach_m) for case in cases]
             return average_precision(cases, hits)
         return headline(figures(detector.gives, cases, reach_m))[1]
 
