@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from .matching import take_in_order
 from .points import Points, on_data
@@ -93,6 +95,18 @@ def suppress_boxes(boxes: Boxes, soft_sigma: float = 0, most_iou: float = SAME_B
         is_open &= ~settled & (score >= FAINTEST_SCORE)
         live = is_open[one] & is_open[other]
     return replace(boxes, score=score)[score >= FAINTEST_SCORE]
+
+
+def settle_inside(boxes: Boxes, bounds: Sequence[float], most_iou: float) -> Boxes:
+    """Suppress now the clusters that no box centred outside `bounds` can overlap enough, so that a run holds few."""
+    one, other, overlap = overlaps(boxes.bounds, boxes.bounds)
+    linked = overlap > most_iou
+    graph = sparse.coo_matrix((overlap[linked], (one[linked], other[linked])), (len(boxes),) * 2)
+    cluster = connected_components(graph, directed=False)[1]
+    reach = (boxes.bounds[:, 2:] - boxes.bounds[:, :2]) / max(most_iou, 0.01)
+    is_outer = ((boxes.centres - reach < bounds[:2]) | (boxes.centres + reach > bounds[2:])).any(axis=1)
+    is_open = np.isin(cluster, cluster[is_outer])
+    return Boxes.joined([boxes[is_open], suppress_boxes(Boxes.joined([boxes[~is_open]]), 0, most_iou)])
 
 
 def average_views(views: Sequence[Boxes]) -> Boxes:

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit, logit
 
-from .chains import CLEAR_SHAFTS, EVEN_ORDER, Steps
+from .cancel import stop_if_cancelled
+from .chains import CLEAR_SHAFTS, EVEN_ORDER, LONGEST_STEP_M, REACH_M, Steps
 from .detector import Detector
 from .points import Points
 from .regions import Regions, region_evidence
@@ -17,6 +18,8 @@ from .values import Array
 
 _DISTRICT_M = 300
 _CLEAR_SCORE = 0.4
+_POINTS_AT_ONCE = 60_000
+_MARGIN_M = REACH_M + LONGEST_STEP_M
 
 
 def evidence(points: Points, with_lines: bool) -> Array:
@@ -55,8 +58,16 @@ def confidence(points: Points, detector: Detector) -> Array:
         return points.score
     if detector.gives == "regions":
         return calibrated(mound_evidence(points), detector.calibration)
-    layers = detector.line_calibration or detector.calibration
-    return calibrated(evidence(points, bool(detector.line_calibration)), layers)
+    if not detector.line_calibration:
+        return calibrated(evidence(points, False), detector.calibration)
+    # In bands from north to south, each with all that its rows can reach, which keeps memory flat.
+    values, y_m = np.empty(len(points)), points.xy_m[:, 1]
+    for band in np.array_split(np.argsort(-y_m), len(points) // _POINTS_AT_ONCE + 1):
+        stop_if_cancelled()
+        near = (y_m >= y_m[band].min(initial=np.inf) - _MARGIN_M) & (y_m <= y_m[band].max(initial=-np.inf) + _MARGIN_M)
+        own = np.searchsorted(np.flatnonzero(near), band)
+        values[band] = calibrated(evidence(points[near], True)[own], detector.line_calibration)
+    return values
 
 
 def region_confidence(regions: Regions, detector: Detector) -> Array:

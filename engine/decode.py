@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from .boxes import Boxes, average_views, decode_boxes, suppress_boxes
+from .boxes import Boxes, average_views, decode_boxes, settle_inside, suppress_boxes
 from .detector import Detector
 from .grid import Window
 from .points import Points, decode_points, suppress
@@ -61,9 +61,12 @@ def decode_block(block: Block, session: Session, image: Array, context: Window, 
         return replace(block, boxes=_in_metres(windows, context, detector.resolution_m))
     if detector.gives == "boxes":
         boxes = _in_metres(_find_boxes(session, image, wishes.thorough), context, detector.resolution_m)
-        if detector.foreign:  # its tiles cover the window alone
-            return replace(block, boxes=boxes)
-        return replace(block, boxes=boxes[window.holds(boxes.centres, detector.resolution_m)])
+        if not detector.foreign:  # whose tiles cover the window alone
+            boxes = boxes[window.holds(boxes.centres, detector.resolution_m)]
+        if len(boxes) and not detector.soft_nms_sigma:
+            # Someone else's tiles speak a few pixels beyond their window.
+            boxes = settle_inside(boxes, window.grown(-8).bounds(detector.resolution_m), detector.overlap_iou)
+        return replace(block, boxes=boxes)
     return _decode_planes(block, session.run_planes(image, wishes.thorough), image, context, detector, wishes)
 
 

@@ -32,7 +32,6 @@ from .web import fetch_imagery
 # Up to these sizes, saving takes about a second, and so is done even after a cancel.
 _QUICK_CANDIDATES = 10_000
 _POINTS_PER_POLYGON = 20
-_BOXES_PER_POINT = 4  # before they are suppressed
 _QUICK_RESULT_BYTES = 6_000_000
 
 
@@ -115,10 +114,7 @@ def _search(
 
 def _is_quick(blocks: list[Block], output: Path) -> bool:
     polygons = sum(len(piece.whole) + len(piece.cut) for block in blocks for piece in block.pieces)
-    candidates = (
-        sum(len(block.points) + len(block.boxes) / _BOXES_PER_POINT for block in blocks)
-        + _POINTS_PER_POLYGON * polygons
-    )
+    candidates = sum(len(block.points) + len(block.boxes) for block in blocks) + _POINTS_PER_POLYGON * polygons
     return candidates < _QUICK_CANDIDATES and (is_new(output) or output.stat().st_size < _QUICK_RESULT_BYTES)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from scipy.spatial import Delaunay
 
+from ..cancel import stop_if_cancelled
 from ..values import Array
 
 _STEP_M = 4.0
@@ -16,6 +17,7 @@ _SPUR_WIDTHS = 1.2  # a dead end shorter than this many bank widths is only a bu
 
 def centre_line(bank_m: Any) -> shapely.MultiLineString:
     """Joins the middles of the triangles' sides that cross the bank."""
+    stop_if_cancelled()
     rings = shapely.get_rings(shapely.get_parts(bank_m))
     counts = np.maximum(shapely.length(rings) // _STEP_M, 8).astype(int)
     xy = np.concatenate([_evenly_along(ring, count) for ring, count in zip(rings, counts, strict=True)])
