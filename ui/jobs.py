@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import threading
 import traceback
 from collections.abc import Callable
 from typing import Any
 
 from qgis.core import Qgis, QgsApplication, QgsMessageLog, QgsTask
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import Qt, pyqtSignal
 
 from ..engine.errors import CancelledError, VestigiaError, reason
 from ..engine.language import tr
@@ -18,11 +19,23 @@ class Job(QgsTask):
     """`work` runs in another thread and touches nothing of QGIS; `then` gets its value or error."""
 
     advanced = pyqtSignal(object)
+    _returned = pyqtSignal(bool)
 
-    def __init__(self, title: str, work: Callable[[Job], Any], then: Callable[[Any], None], flags: Any) -> None:
-        super().__init__(title, flags)
+    def __init__(self, title: str, work: Callable[[Job], Any], then: Callable[[Any], None]) -> None:
+        super().__init__(title, QgsTask.Flag.CanCancel)
         self._work, self.then = work, then
         self._outcome: Any = CancelledError(tr("Cancelled before it started; nothing was written."))
+        self._thread: threading.Thread | None = None
+
+    def start_quietly(self) -> None:
+        """QGIS's task manager would queue it behind long tasks, and can lose one that is added as another ends."""
+        self._returned.connect(self.finished, Qt.ConnectionType.QueuedConnection)
+        self._thread = threading.Thread(target=lambda: self._returned.emit(self.run()), name=self.description())
+        self._thread.start()
+
+    def stop(self) -> None:
+        self.cancel()
+        (self._thread.join if self._thread else self.waitForFinished)()
 
     def report(self, progress: Progress) -> None:
         self.setProgress(100 * progress.share)
@@ -41,6 +54,8 @@ class Job(QgsTask):
         return not isinstance(self._outcome, VestigiaError)
 
     def finished(self, succeeded: bool) -> None:
+        if self._thread is not None:
+            self._thread.join()
         self.then(self._outcome)
 
 
@@ -51,19 +66,25 @@ class Jobs:
         self.running: list[Job] = []
 
     def start(self, title: str, work: Callable[[Job], Any], then: Callable[[Any], None], long: bool = False) -> Job:
+        """A `long` job shows among QGIS's tasks, where it can be cancelled."""
+
         def end(outcome: Any) -> None:
             if job in self.running:
                 self.running.remove(job)
+                if not long:
+                    job.deleteLater()  # in this thread, and not in whichever collects it
                 then(outcome)
 
-        job = Job(title, work, end, QgsTask.Flag.CanCancel if long else QgsTask.Flag.Silent)
+        job = Job(title, work, end)
         self.running.append(job)
-        QgsApplication.taskManager().addTask(job)
+        if long:
+            QgsApplication.taskManager().addTask(job)
+        else:
+            job.start_quietly()
         return job
 
     def abandon(self) -> None:
         """Stop all jobs, and call nobody back."""
         jobs, self.running = self.running, []
         for job in jobs:
-            job.cancel()
-            job.waitForFinished()
+            job.stop()

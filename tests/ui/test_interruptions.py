@@ -69,3 +69,18 @@ def test_removing_every_layer_in_mid_review(user, result):
         "rejected",
         "unsure",
     ]
+
+
+def test_no_job_is_lost_when_each_starts_more(user):
+    jobs, ended = user.workspace.jobs, []
+
+    def chain(left):
+        ended.append(left)
+        if left:
+            jobs.start("beside", lambda job: None, lambda _: None)
+            jobs.start("next", lambda job: left - 1, chain)
+
+    jobs.start("first", lambda job: 2000, chain, long=True)
+    user.wait_for(lambda: ended[-1:] == [0], 20)
+    user.settle()
+    assert len(ended) == 2001
