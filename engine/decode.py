@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 
 from .boxes import Boxes, average_views, decode_boxes, settle_inside, suppress_boxes
+from .confidence import confidence
 from .detector import Detector
 from .grid import Window
 from .points import Points, decode_points, suppress
@@ -41,6 +42,7 @@ class Wishes:
     thorough: bool = False
     class_numbers: Sequence[int] = ()
     probabilities: bool = False
+    lowest: float = 0  # the confidence below which no box or window is of use
 
 
 def shows_ground(image: Array, detector: Detector) -> Array:
@@ -63,6 +65,8 @@ def decode_block(block: Block, session: Session, image: Array, context: Window, 
         boxes = _in_metres(_find_boxes(session, image, wishes.thorough), context, detector.resolution_m)
         if not detector.foreign:  # whose tiles cover the window alone
             boxes = boxes[window.holds(boxes.centres, detector.resolution_m)]
+        if wishes.lowest and not detector.line_calibration:  # a weaker box never suppresses a stronger
+            boxes = boxes[confidence(boxes.points(), detector) >= wishes.lowest]
         if len(boxes) and not detector.soft_nms_sigma:
             # Someone else's tiles speak a few pixels beyond their window.
             boxes = settle_inside(boxes, window.grown(-8).bounds(detector.resolution_m), detector.overlap_iou)

@@ -78,9 +78,10 @@ def plan_run(request: Request) -> Plan:
             )
         )
     check_extendable(request.output, source.space, identity(source), detector)
-    wishes = Wishes(request.thorough, request.class_numbers, request.probabilities is not None)
+    lowest = min(request.min_confidence, STORED_CONFIDENCE)
+    wishes = Wishes(request.thorough, request.class_numbers, request.probabilities is not None, lowest)
     job = BlockJob(source, detector, wishes, request.block_px or largest_block_px(source, detector))
-    return Plan(job, polygons_of(area), min(request.min_confidence, STORED_CONFIDENCE))
+    return Plan(job, polygons_of(area))
 
 
 def refuse_if_too_coarse(request: Request, name: str, pixel_m: float) -> None:

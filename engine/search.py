@@ -22,13 +22,13 @@ from .grid import Window
 from .points import Points
 from .regions import Regions
 from .source import Source
-from .values import STORED_CONFIDENCE, Array
+from .values import Array
 from .workers import worker_count
 
 # Regions and boxes that reach into the area are followed this far beyond it.
 REGION_REACH_M = 150
 
-_MEMORY_FOR_BLOCKS = 700e6  # of all workers together, in bytes
+_MEMORY_FOR_BLOCKS = 680e6  # of all workers together, in bytes
 _MOST_SOURCE_PX = 100e6  # in one block, so that very fine imagery still shows progress and is shared out
 
 
@@ -53,7 +53,6 @@ class Findings:
 class Plan:
     job: BlockJob
     area: Any  # in the source's metric space
-    lowest: float = STORED_CONFIDENCE  # of the candidates that are wanted
 
     @cached_property
     def reach(self) -> Any:
@@ -77,7 +76,7 @@ class Plan:
         """Of any of the plan's blocks, in any order."""
         detector = self.job.detector
         blocks = sorted(blocks, key=lambda block: (block.window.top, block.window.left))
-        points, boxes, regions = stitched(blocks, detector, self.lowest)
+        points, boxes, regions = stitched(blocks, detector, self.job.wishes.lowest)
         with_data = shapely.union_all([block.searched for block in blocks])
         failed = shapely.union_all([block.failed for block in blocks])
         covered = {

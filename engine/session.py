@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,8 +56,8 @@ class Session:
         self._accelerator: Accelerator | None = None
         model = model or detector.model()
         try:
-            self._session = open_model(with_outputs(model, inner), CPU, threads)
-            self._input, self._output = self._session.get_inputs()[0].name, self._session.get_outputs()[0].name
+            self._open, self._thread = partial(open_model, with_outputs(model, inner), CPU, threads), threading.local()
+            self._input, self._output = self._own().get_inputs()[0].name, self._own().get_outputs()[0].name
             probe = _probe(detector)
             wanted = self.run(probe)
         except Exception as error:  # onnxruntime's errors share no narrower base
@@ -143,7 +145,13 @@ class Session:
 
     def _on_cpu(self, names: list[str], planes: list[Array]) -> list[Array]:
         batch = planes[0][None] if len(planes) == 1 else np.stack(planes)
-        return self._session.run(names, {self._input: batch}, self._run_options)
+        return self._own().run(names, {self._input: batch}, self._run_options)
+
+    def _own(self) -> Any:
+        """Threads that share one session fragment its memory, and are slower."""
+        if not hasattr(self._thread, "session"):
+            self._thread.session = self._open()
+        return self._thread.session
 
     def _take_up(self, provider: Provider, model: bytes, probe: Array, wanted: Array) -> None:
         """A provider counts only if it gives what the CPU gave."""

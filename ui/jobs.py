@@ -28,7 +28,7 @@ class Job(QgsTask):
         self._thread: threading.Thread | None = None
 
     def start_quietly(self) -> None:
-        """QGIS's task manager would queue it behind long tasks, and can lose one that is added as another ends."""
+        """QGIS's task manager would queue it behind long tasks, and one added as another ended has never run."""
         self._returned.connect(self.finished, Qt.ConnectionType.QueuedConnection)
         self._thread = threading.Thread(target=lambda: self._returned.emit(self.run()), name=self.description())
         self._thread.start()
