@@ -117,7 +117,9 @@ def _decode_planes(
     shared = replace(window, right=window.right + CELL_PX, bottom=window.bottom + CELL_PX)
     cells = shared.coarser(CELL_PX)
     planes = planes[(..., *cells.slices_in(context.coarser(CELL_PX)))]
-    pieces = decode_regions(planes, image[shared.slices_in(context)], wishes.class_numbers, (cells.left, cells.top))
+    least_cells = [area_m2 / (CELL_PX * resolution_m) ** 2 for area_m2 in detector.smallest_m2]
+    image_part, corner = image[shared.slices_in(context)], (cells.left, cells.top)
+    pieces = decode_regions(planes, image_part, wishes.class_numbers, corner, least_cells)
     if wishes.probabilities:
         known = np.isfinite(image[window.slices_in(context)][::CELL_PX, ::CELL_PX])
         block = replace(block, probabilities=np.where(known, planes[FIRST_CLASS_PLANE:, :-1, :-1].round(3), np.nan))

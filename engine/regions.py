@@ -41,7 +41,11 @@ class Regions:
 
 
 def decode_regions(
-    planes: Array, image: Array, class_numbers: Iterable[int], first_cell: tuple[int, int] = (0, 0)
+    planes: Array,
+    image: Array,
+    class_numbers: Iterable[int],
+    first_cell: tuple[int, int] = (0, 0),
+    least_cells: Sequence[float] = (),
 ) -> list[Piece]:
     """Where each class is likelier than not. The last row and column are the next blocks' first."""
     import contourpy
@@ -67,7 +71,8 @@ def decode_regions(
         _, first, patch, counts = np.unique(patches[rows, columns], True, True, True)
         totals = np.bincount(patch, probability[rows, columns])
         tallies = np.column_stack((x[columns[first]], y[rows[first]], counts, totals))
-        pieces.append(Piece(number, shapes[~cut], shapes[cut], tallies))
+        is_speck = shapely.area(shapes) < (least_cells[number] if least_cells else 0)  # stitching would drop it
+        pieces.append(Piece(number, shapes[~cut & ~is_speck], shapes[cut], tallies))
     return pieces
 
 
