@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from itertools import islice
 from typing import TypeVar
 
@@ -15,6 +17,8 @@ from .values import Progress
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
+
+_TRIM_EVERY_S = 3
 
 
 def core_count() -> int:
@@ -43,7 +47,12 @@ def each_finished(
 
     pool = ThreadPoolExecutor(max(workers, 1), "vestigia")
     try:
-        yield from each_result(lambda job: pool.submit(job_until_over, job), jobs, workers, report, is_cancelled)
+        trimmed = time.monotonic()
+        for outcome in each_result(lambda job: pool.submit(job_until_over, job), jobs, workers, report, is_cancelled):
+            yield outcome
+            if time.monotonic() > trimmed + _TRIM_EVERY_S:
+                _give_back_freed_memory()
+                trimmed = time.monotonic()
     finally:
         is_over.set()
         interrupt()
@@ -68,3 +77,9 @@ def each_result(
             count += len(done)
             share, elapsed = count / len(jobs), time.monotonic() - started
             report(Progress(share, elapsed / share - elapsed if count >= workers else None))
+
+
+def _give_back_freed_memory() -> None:
+    """glibc keeps the gaps between a run's small finds, and would grow with the raster."""
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
