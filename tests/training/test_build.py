@@ -74,7 +74,8 @@ def test_nothing_beyond_the_halo_reaches_a_block(name):
     image = torch.rand(1, 1, 2 * halo + 5 * step, 4 * step, requires_grad=True)
     start, output = halo + 2 * step, network(image)
     if name == "beacon":
-        output[0, 3:, (output[0, 1] - start - step / 2).abs() < step / 2].sum().backward()
+        gives_boxes = output[0, 2] <= network.last_level
+        output[0, 3:, gives_boxes & ((output[0, 1] - start - step / 2).abs() < step / 2)].sum().backward()
     else:
         output[..., start // 2 : (start + step) // 2, :].sum().backward()
     rows = image.grad[0, 0].abs().sum(1).nonzero()
