@@ -60,7 +60,8 @@ class BlockJob:
                 block.searched.buffer(8 * resolution_m, 1).bounds, resolution_m, detector.alignment_px
             )
             inner = inner.within(window)
-            image, context = image[(..., *self._context(inner).slices_in(context))], self._context(inner)
+            needed = self._context(inner)
+            image, context = image[(..., *needed.slices_in(context))], needed
         try:
             found = decode_block(replace(block, window=inner), session, image, context, self.wishes)
         except NoNumbersError as error:

@@ -45,7 +45,7 @@ def terrain_planes(heights: Array, resolution_m: float) -> Array:
 class Session:
     """Safe to call from several threads at once."""
 
-    is_on_gpu = False
+    _accelerator: Accelerator | None = None
 
     def __init__(
         self, detector: Detector, device: str = "auto", threads: int = 0, inner: Sequence[str] = (), model: bytes = b""
@@ -53,7 +53,6 @@ class Session:
         """`inner` names values inside the network, for `run_inner`. `model` stands in for the detector's file."""
         self.detector, self._inner = detector, list(inner)
         self._run_options = runtime().RunOptions()
-        self._accelerator: Accelerator | None = None
         model = model or detector.model()
         try:
             self._open, self._thread = partial(open_model, with_outputs(model, inner), CPU, threads), threading.local()
@@ -86,6 +85,10 @@ class Session:
         workers = worker_count(jobs)
         session = cls(detector, device, max(core_count() // workers, 1), inner)
         return session, max(min(core_count(), _GPU_WORKERS, jobs), workers) if session.is_on_gpu else workers
+
+    @property
+    def is_on_gpu(self) -> bool:
+        return self._accelerator is not None
 
     @property
     def record(self) -> dict[str, str]:
@@ -164,13 +167,13 @@ class Session:
             accelerator = Accelerator(open_model(model, provider), self._run_options, half, rows)
             if not np.allclose(accelerator.run([prepare(probe, self.detector)])[0], wanted, rtol=2e-3, atol=2e-3):
                 raise RuntimeError(tr("its results differ from the CPU's"))
-            self._accelerator, self._provider, self.is_on_gpu = accelerator, provider, True
+            self._accelerator, self._provider = accelerator, provider
         except Exception as error:
             self._fall_back(tr("{title} failed to start ({reason})", title=provider.title, reason=reason(error)))
 
     def _fall_back(self, why: str) -> None:
         self._why_cpu = why
-        self._accelerator, self._provider, self.is_on_gpu = None, CPU, False
+        self._accelerator, self._provider = None, CPU
 
 
 def _probe(detector: Detector) -> Array:
