@@ -72,12 +72,13 @@ class Journal:
         """False if there is nothing to keep yet, or another program holds the file."""
         started, is_kept = time.monotonic(), False
         if self._has_ground:
-            with suppress(LockedError), extending(self._request.output, self._plan.job.source.space) as result:
-                is_first = self._run_id(result) is None
-                run = self.record(result, outcome, keep=True)
-                if is_first:
-                    store_unsearched(result, run, self._plan)
-                is_kept = True
+            with suppress(LockedError):
+                with extending(self._request.output, self._plan.job.source.space) as result:
+                    is_first = self._run_id(result) is None
+                    run = self.record(result, outcome, keep=True)
+                    if is_first:
+                        store_unsearched(result, run, self._plan)
+                is_kept = True  # only now, since the commit too can meet a lock
         self._waiting = [] if is_kept else self._waiting
         self._due = time.monotonic() + max(CHECKPOINT_S, _PAUSE_IN_CHECKPOINTS * (time.monotonic() - started))
         return is_kept
